@@ -1,0 +1,1 @@
+//! Drivers for lenore: moving bytes, and queueing those that must wait.

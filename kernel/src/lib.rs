@@ -1,0 +1,1 @@
+//! The lenore kernel: events, sessions, timers, signals and I/O sources.

@@ -1,0 +1,1 @@
+//! Wheels for lenore: sockets and child processes as events.
