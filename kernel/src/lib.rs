@@ -1,1 +1,45 @@
-//! The lenore kernel: events, sessions, timers, signals and I/O sources.
+//! The lenore kernel: it dispatches queued events to sessions, and waits for timers, signals, I/O
+//! and child processes. Programs use it through the `lenore` crate.
+//!
+//! [`Session`] and [`Cx`] are what a program sees. [`source`] is what a wheel is built on.
+
+mod chain;
+mod core;
+mod cx;
+mod ended;
+mod error;
+mod event;
+mod failure;
+mod inspect;
+mod io;
+mod kernel;
+mod limits;
+mod pool;
+mod queue;
+mod session;
+mod shared;
+mod shutdown;
+mod signal;
+mod timer;
+mod turn;
+
+pub use cx::Cx;
+pub use ended::{Ended, Reason};
+pub use error::{CallError, Error, Refused, Result};
+pub use event::{
+    Agent, Event, Group, Handlers, Member, Name, NoReply, Outcome, Postback, Reply, Target,
+};
+pub use failure::{Failure, Panicked};
+pub use inspect::{Holder, SessionInfo, Snapshot};
+pub use io::{Interest, Watcher};
+pub use kernel::{Kernel, run};
+pub use limits::Limits;
+pub use session::{Addr, Cause, Change, Hold, Session, SessionId};
+pub use signal::{OtherSignal, Signal};
+pub use timer::{Cancelled, TimerId, When};
+
+pub mod source {
+    //! What a wheel is built on. The wheels that come with lenore use nothing else.
+
+    pub use crate::io::{Ending, Io, Port, Process, ProcessEvents, Reach, Ready, Role, Source};
+}

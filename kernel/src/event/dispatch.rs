@@ -1,0 +1,187 @@
+//! Running one handler. This is the path that every event takes.
+
+use crate::core::Core;
+use crate::failure::Panicked;
+use crate::session::ROOT;
+use crate::{CallError, Cx, Outcome, Refused, Session};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// The slots of an event's receiver and sender.
+#[derive(Clone, Copy, Debug)]
+pub struct Route {
+    pub(crate) to: u32,
+    pub(crate) from: u32,
+}
+
+impl Route {
+    #[inline(always)]
+    pub(crate) fn from_kernel(to: u32) -> Self {
+        Self { to, from: ROOT }
+    }
+
+    #[inline(always)]
+    pub(crate) fn to_self(index: u32) -> Self {
+        Self { to: index, from: index }
+    }
+}
+
+impl Core {
+    /// Queues mail, which holds both its sessions until it leaves the queue.
+    #[inline(always)]
+    pub(crate) fn send(&mut self, route: Route, mail: impl FnOnce(&mut Core, Route) + 'static) {
+        let mail = self.stamp(route, mail);
+        self.queue.push(mail);
+    }
+
+    /// Takes the holds for mail, and returns the job that releases them and delivers it.
+    #[inline(always)]
+    pub(crate) fn stamp<M: FnOnce(&mut Core, Route) + 'static>(
+        &mut self,
+        route: Route,
+        mail: M,
+    ) -> impl FnOnce(&mut Core) + use<M> {
+        self.sessions.hold(route.to);
+        self.sessions.hold(route.from);
+        #[inline(always)]
+        move |core: &mut Core| {
+            core.sessions.release(route.to);
+            core.sessions.release(route.from);
+            mail(core, route);
+        }
+    }
+
+    /// Runs a handler when no other is running, and then all that it asked to have done.
+    #[inline(always)]
+    pub(crate) fn deliver<S: Session, R: Outcome>(
+        &mut self,
+        route: Route,
+        name: &str,
+        handler: impl FnOnce(&mut S, &mut Cx<S>) -> R,
+    ) {
+        self.attempt(route, name, handler);
+        if self.shared.attention.get() {
+            self.after_outermost(route, name);
+        }
+    }
+
+    /// Runs a handler where sessions cannot be stopped: inside another, a stop or a signal.
+    #[inline]
+    pub(crate) fn invoke<S: Session, R: Outcome>(
+        &mut self,
+        route: Route,
+        name: &str,
+        handler: impl FnOnce(&mut S, &mut Cx<S>) -> R,
+    ) {
+        self.attempt(route, name, handler);
+        if self.shared.attention.get() {
+            self.after_handler(route, name);
+        }
+    }
+
+    /// Runs a handler inside another, for its value.
+    #[inline]
+    pub(crate) fn ask<S: Session, T>(
+        &mut self,
+        route: Route,
+        name: &str,
+        handler: impl FnOnce(&mut S, &mut Cx<S>) -> T,
+    ) -> Result<T, CallError> {
+        self.do_chores();
+        if !self.sessions.is_free(route.to) {
+            return Err(Refused::Busy.into());
+        }
+        let answer = match self.enter(route, handler) {
+            Some(Ok(answer)) => Ok(answer),
+            Some(Err(panic)) => Err(CallError::Panicked(self.fail(route, name, panic.into()))),
+            None => Err(Refused::Gone.into()),
+        };
+        if self.shared.attention.get() {
+            self.after_handler(route, name);
+        }
+        answer
+    }
+
+    /// Runs a handler whose error or panic fails its session.
+    #[inline(always)]
+    pub(crate) fn attempt<S: Session, R: Outcome>(
+        &mut self,
+        route: Route,
+        name: &str,
+        handler: impl FnOnce(&mut S, &mut Cx<S>) -> R,
+    ) {
+        match self.enter(route, |me, cx| handler(me, cx).into_result()) {
+            None | Some(Ok(Ok(()))) => {}
+            Some(Ok(Err(error))) => drop(self.fail(route, name, error)),
+            Some(Err(panic)) => drop(self.fail(route, name, panic.into())),
+        }
+    }
+
+    /// Lends the receiver's heap to `handler`. `None` means that the receiver is gone.
+    #[inline(always)]
+    fn enter<S: Session, T>(
+        &mut self,
+        route: Route,
+        handler: impl FnOnce(&mut S, &mut Cx<S>) -> T,
+    ) -> Option<Result<T, Panicked>> {
+        let Some(mut heap) = self.sessions.slot(route.to).heap.take() else {
+            self.dead_letter(handler);
+            return None;
+        };
+        let result = catch_unwind(AssertUnwindSafe(|| {
+            let me = heap.downcast_mut().expect("the receiver's type was checked when sending");
+            handler(me, &mut Cx::new(self, route))
+        }));
+        // The slot is empty, and `forget` spares the check.
+        std::mem::forget(self.sessions.slot(route.to).heap.replace(heap));
+        Some(result.map_err(Panicked::new))
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn dead_letter<T>(&mut self, mail: T) {
+        self.dead_letters += 1;
+        tracing::debug!(mail = std::any::type_name::<T>(), "the receiver is gone");
+        self.dispose(mail);
+    }
+
+    #[inline(never)]
+    fn after_handler(&mut self, route: Route, name: &str) {
+        tracing::trace!(
+            session = %self.sessions.id(route.to),
+            sender = %self.sessions.id(route.from),
+            handler = name,
+            "event handled",
+        );
+        self.give_notices(route.to);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn after_outermost(&mut self, route: Route, name: &str) {
+        self.after_handler(route, name);
+        self.time_handler(route.to, name);
+        self.settle();
+    }
+
+    /// Does what had to wait until no handler was running.
+    pub(crate) fn settle(&mut self) {
+        while self.shared.attention.get() {
+            self.do_chores();
+            if let Some(failure) = self.failures.pop_front() {
+                self.raise_die(failure);
+            } else if let Some((session, cause)) = self.stops.pop_front() {
+                self.stop_subtree(session, cause);
+            } else if let Some(errand) = self.errands.pop_front() {
+                // Errands may run handlers. Those must not settle in turn, or a long list of
+                // errands would nest as deep as it is long.
+                let rest = std::mem::take(&mut self.errands);
+                errand(self);
+                let newer = std::mem::replace(&mut self.errands, rest);
+                self.errands.extend(newer);
+                self.shared.attention.set(true);
+            } else {
+                return self.shared.attention.set(self.stopwatch.is_running());
+            }
+        }
+    }
+}

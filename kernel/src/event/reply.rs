@@ -1,0 +1,171 @@
+//! One answer to one question.
+
+use super::Route;
+use crate::core::Core;
+use crate::session::{Grip, ROOT};
+use crate::shared::Shared;
+use crate::timer::TimerKey;
+use crate::{Cx, Hold, Outcome, Session, SessionId};
+use std::any::type_name;
+use std::cell::Cell;
+use std::fmt;
+use std::marker::PhantomData;
+use std::rc::Rc;
+use std::time::Duration;
+
+/// Carries one answer back. It holds the asker, and tells it if dropped unanswered.
+///
+/// ```
+/// # use lenore_kernel::*;
+/// # use std::time::Duration;
+/// struct Oracle;
+/// impl Session for Oracle {}
+/// impl Oracle {
+///     fn ask(&mut self, cx: &mut Cx<Self>, reply: Reply<u32>) {
+///         reply.send(cx, 42).ok();
+///     }
+/// }
+///
+/// # let _ = run(|cx| {
+/// let oracle = cx.spawn(|_| Ok(Oracle))?;
+/// let reply = cx.reply(|_, _, answer| println!("{answer:?}"));
+/// cx.post(oracle, Oracle::ask, reply.within(Duration::from_secs(1)));
+/// # Ok(()) });
+/// ```
+#[must_use = "dropping a `Reply` tells the asker that no answer will come"]
+pub struct Reply<T: 'static>(Rc<Question<dyn Answer<T>>>);
+
+/// Why a [`Reply`] brought no value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoReply {
+    /// It was dropped unanswered, perhaps because its holder stopped.
+    Dropped,
+    /// The limit set with [`Reply::within`] passed.
+    TimedOut,
+}
+
+impl fmt::Display for NoReply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Dropped => "the request was dropped unanswered",
+            Self::TimedOut => "no answer came in time",
+        })
+    }
+}
+
+impl std::error::Error for NoReply {}
+
+struct Question<A: ?Sized> {
+    shared: Rc<Shared>,
+    asker: SessionId,
+    open: Cell<bool>,
+    hold: Cell<Option<Hold>>,
+    timeout: Cell<Option<TimerKey>>,
+    answer: A,
+}
+
+trait Answer<T> {
+    fn post(&self, core: &mut Core, route: Route, answer: Result<T, NoReply>);
+}
+
+struct Handler<S, H>(Cell<Option<H>>, PhantomData<S>);
+
+impl<S: Session, T: 'static, R: Outcome, H> Answer<T> for Handler<S, H>
+where
+    H: FnOnce(&mut S, &mut Cx<S>, Result<T, NoReply>) -> R + 'static,
+{
+    fn post(&self, core: &mut Core, route: Route, answer: Result<T, NoReply>) {
+        let Some(handler) = self.0.take() else { return };
+        core.send(route, move |core, route| {
+            core.deliver(route, type_name::<H>(), |me, cx| handler(me, cx, answer));
+        });
+    }
+}
+
+impl<T> Question<dyn Answer<T>> {
+    fn close(&self, core: &mut Core, from: u32, answer: Result<T, NoReply>) {
+        if self.open.replace(false) && core.sessions.is_alive(self.asker) {
+            self.answer.post(core, Route { to: self.asker.index, from }, answer);
+        }
+        self.hold.take();
+        if let Some(timeout) = self.timeout.take() {
+            core.cancel_timer(timeout);
+        }
+    }
+}
+
+impl<T> Reply<T> {
+    /// Gives up after this long, unless [`send`](Self::send) has succeeded by then.
+    pub fn within(self, limit: Duration) -> Self {
+        let question = self.0.clone();
+        self.0.shared.later(move |core| {
+            if !question.open.get() {
+                return;
+            }
+            let (deadline, late) = (core.clock.after(limit), question.clone());
+            let timeout = core.set_kernel_timer(deadline, move |core| {
+                core.guard(move |core| late.close(core, ROOT, Err(NoReply::TimedOut)));
+            });
+            if let Some(earlier) = question.timeout.replace(Some(timeout)) {
+                core.cancel_timer(earlier);
+            }
+        });
+        self
+    }
+
+    /// Whether the asker still waits.
+    pub fn is_open(&self) -> bool {
+        self.0.open.get() && self.0.shared.is_alive(self.0.asker)
+    }
+
+    /// The session that asked.
+    pub fn asker(&self) -> SessionId {
+        self.0.asker
+    }
+
+    /// Answers, and says whom. Hands the value back if the asker has stopped or given up.
+    pub fn send<S>(self, cx: &mut Cx<S>, value: T) -> Result<SessionId, T> {
+        if !self.is_open() {
+            return Err(value);
+        }
+        let from = cx.me();
+        self.0.close(cx.core, from, Ok(value));
+        Ok(self.0.asker)
+    }
+}
+
+impl<T> Drop for Reply<T> {
+    fn drop(&mut self) {
+        if self.0.open.get() {
+            let question = self.0.clone();
+            self.0.shared.later(move |core| question.close(core, ROOT, Err(NoReply::Dropped)));
+        }
+    }
+}
+
+impl<T> fmt::Debug for Reply<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reply")
+            .field("asker", &self.0.asker)
+            .field("open", &self.is_open())
+            .finish()
+    }
+}
+
+impl<S: Session> Cx<'_, S> {
+    /// Makes a [`Reply`] that comes back to `handler` exactly once, unless this session stops first.
+    #[track_caller]
+    pub fn reply<T, R: Outcome>(
+        &self,
+        handler: impl FnOnce(&mut S, &mut Cx<S>, Result<T, NoReply>) -> R + 'static,
+    ) -> Reply<T> {
+        Reply(Rc::new(Question {
+            shared: self.core.shared.clone(),
+            asker: self.id(),
+            open: Cell::new(true),
+            hold: Cell::new(Some(self.hold_as(&"reply", Grip::Debt))),
+            timeout: Cell::new(None),
+            answer: Handler(Cell::new(Some(handler)), PhantomData),
+        }))
+    }
+}

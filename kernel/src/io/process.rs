@@ -1,0 +1,393 @@
+//! Reaping a child process, and ending it with its group.
+//!
+//! We wait only for our own pids, so other code in the process can have children too. A child that
+//! has exited stays a zombie until its output is drained: that keeps its id safe to signal.
+
+use super::{Ending, Interest, Io, Port, Ready, Role, Source};
+use crate::shutdown::PATIENCE;
+use crate::signal::{Listed, keep_child_statuses};
+use crate::{Cx, Outcome, Session};
+use rustix::io::Errno;
+use rustix::process::{self as sys, Pid, Signal, WaitId, WaitIdOptions};
+use std::any::type_name_of_val;
+use std::cell::{Cell, RefCell};
+use std::convert::Infallible;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, ExitStatus};
+use std::rc::Rc;
+use std::time::Duration;
+use std::{fmt, io};
+
+/// How often to look at what gives no event: a child without a pidfd, or the rest of a group.
+const RECHECK: Duration = Duration::from_millis(10);
+
+/// Which processes the signals for a child reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// The child alone.
+    Child,
+    /// The group that it leads. What is left of the group is ended after the child's final event.
+    Group,
+    /// The group that it leads, but what is left of it when the child has exited may run on.
+    GroupWhileAlive,
+}
+
+/// How a wheel takes part in the end of its child.
+pub trait ProcessEvents: 'static {
+    /// The child has exited. Its output may still be on its way.
+    fn exited(&self) {}
+
+    /// Whether the final event may come. Call [`Process::wake`] when this becomes true.
+    fn is_drained(&self) -> bool {
+        true
+    }
+
+    /// The final event. If somebody else has reaped the child, the status is that of exit code 255.
+    fn finished(&self, io: &mut Io, status: ExitStatus);
+}
+
+/// A child process that the kernel reaps, and ends in a shutdown or when its session stops.
+///
+/// Until its final event it holds its session and is a debt. Dropping this handle changes nothing.
+#[derive(Clone)]
+pub struct Process(Rc<Reaper>);
+
+struct Reaper {
+    port: Port,
+    pid: Pid,
+    reach: Reach,
+    name: String,
+    pidfd: RefCell<Option<OwnedFd>>,
+    events: RefCell<Option<Rc<dyn ProcessEvents>>>,
+    listed: RefCell<Option<Listed>>,
+    life: Cell<Life>,
+    end: Cell<End>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Life {
+    Running,
+    Zombie(ExitStatus),
+    /// Only the rest of its group is left.
+    Reaped,
+    Gone,
+}
+
+/// How far we are in ending it. The times are those of the next step.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Unasked,
+    TermAt(Duration),
+    KillAt(Duration),
+    GiveUpAt(Duration),
+}
+
+/// Signals a pid, or the group whose id is negated. Async-signal-safe.
+pub(crate) fn kill(target: i32, signal: Signal) -> Result<(), Errno> {
+    let pid = Pid::from_raw(target.saturating_abs()).ok_or(Errno::SRCH)?;
+    if target < 0 { sys::kill_process_group(pid, signal) } else { sys::kill_process(pid, signal) }
+}
+
+#[cfg(target_os = "linux")]
+fn open_pidfd(pid: Pid) -> Option<OwnedFd> {
+    sys::pidfd_open(pid, sys::PidfdFlags::empty()).ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn open_pidfd(_: Pid) -> Option<OwnedFd> {
+    None
+}
+
+impl Reaper {
+    fn target(&self) -> i32 {
+        if self.reach == Reach::Child { self.pid.as_raw_pid() } else { -self.pid.as_raw_pid() }
+    }
+
+    fn send(&self, signal: Signal) {
+        // The child may have moved to another group, and whoever has just gone needs no signal.
+        if kill(self.target(), signal).is_err() && self.life.get() == Life::Running {
+            let _ = sys::kill_process(self.pid, signal);
+        }
+    }
+
+    fn check_exit(&self, io: &mut Io) {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        let raw = match sys::waitid(WaitId::Pid(self.pid), options) {
+            Ok(None) | Err(Errno::INTR) => return,
+            Ok(Some(status)) => match status.terminating_signal() {
+                Some(signal) => signal | if status.dumped() { 0x80 } else { 0 },
+                None => status.exit_status().unwrap_or_default() << 8,
+            },
+            Err(error) => {
+                io.warn(format_args!("the status of {} is unknown: {error}", self.describe()));
+                self.listed.take();
+                255 << 8
+            }
+        };
+        self.life.set(Life::Zombie(ExitStatus::from_raw(raw)));
+        self.close_pidfd();
+        self.events.borrow().iter().for_each(|events| events.exited());
+    }
+
+    /// Whether the pid is still ours to signal.
+    fn is_ours(&self) -> bool {
+        self.listed.borrow().is_some()
+    }
+
+    fn close_pidfd(&self) {
+        self.pidfd.take().inspect(|pidfd| self.port.deregister(pidfd.as_fd()));
+    }
+
+    fn finish(&self, io: &mut Io, status: ExitStatus) {
+        let _ = sys::waitid(WaitId::Pid(self.pid), WaitIdOptions::EXITED | WaitIdOptions::NOHANG);
+        let is_ending = self.reach == Reach::Group || self.end.get() != End::Unasked;
+        if self.reach != Reach::Child && is_ending && self.is_ours() {
+            self.life.set(Life::Reaped);
+            self.end_at(io.now());
+        } else {
+            self.forget();
+        }
+        if let Some(events) = self.events.take() {
+            events.finished(io, status);
+        }
+        self.port.release();
+    }
+
+    fn forget(&self) {
+        self.life.set(Life::Gone);
+        self.listed.take();
+    }
+
+    fn end_at(&self, time: Duration) {
+        match self.end.get() {
+            End::Unasked => self.end.set(End::TermAt(time)),
+            End::TermAt(earlier) => self.end.set(End::TermAt(time.min(earlier))),
+            End::KillAt(_) | End::GiveUpAt(_) => {}
+        }
+    }
+
+    /// Takes the next step in ending the child, if its time has come.
+    fn escalate(&self, io: &mut Io) {
+        let now = io.now();
+        match self.end.get() {
+            End::TermAt(time) if now >= time => {
+                // A stopped process acts on TERM only once it continues.
+                self.send(Signal::TERM);
+                self.send(Signal::CONT);
+                self.end.set(End::KillAt(now.saturating_add(self.port.limits().grace)));
+            }
+            End::KillAt(time) if now >= time => {
+                self.send(Signal::KILL);
+                self.end.set(End::GiveUpAt(now + PATIENCE));
+                if io.is_shutting_down() && !matches!(self.life.get(), Life::Zombie(_)) {
+                    io.cut_off(format_args!("{}, which outlasted TERM", self.describe()));
+                }
+            }
+            // What is left of a group after KILL are zombies that their new parent has not reaped.
+            End::GiveUpAt(time) if now >= time && self.life.get() == Life::Reaped => self.forget(),
+            _ => {}
+        }
+    }
+
+    fn next_step(&self, now: Duration) -> Option<Duration> {
+        let is_blind = match self.life.get() {
+            Life::Running => self.pidfd.borrow().is_none(),
+            life => life == Life::Reaped,
+        };
+        let step = match self.end.get() {
+            End::TermAt(time) | End::KillAt(time) if self.is_ours() => Some(time),
+            _ => None,
+        };
+        step.into_iter().chain(is_blind.then(|| now + RECHECK)).min()
+    }
+}
+
+impl Source for Reaper {
+    fn ready(&self, io: &mut Io, _: Ready) {
+        if self.life.get() == Life::Running {
+            self.check_exit(io);
+        }
+        if let Life::Zombie(status) = self.life.get()
+            && self.events.borrow().as_ref().is_none_or(|events| events.is_drained())
+        {
+            self.finish(io, status);
+        }
+        if self.life.get() == Life::Reaped && sys::test_kill_process_group(self.pid).is_err() {
+            self.forget();
+        }
+        if self.is_ours() {
+            self.escalate(io);
+        }
+        if self.life.get() == Life::Gone {
+            io.close();
+        } else {
+            let next = self.next_step(io.now());
+            io.set_deadline(next);
+        }
+    }
+
+    fn linger(&self, io: &mut Io, ending: Ending) {
+        match ending {
+            Ending::Orphaned => self.end_at(io.now() + Process::BRIEF_WAIT),
+            Ending::Terminate => self.end_at(io.now()),
+            Ending::CutOff => {
+                if self.is_ours() && !matches!(self.end.get(), End::GiveUpAt(_)) {
+                    io.cut_off(self.describe());
+                }
+                self.kill_now();
+                return io.close();
+            }
+            _ => return,
+        }
+        self.port.wake(Ready::NONE);
+    }
+
+    fn describe(&self) -> String {
+        format!("process {} ({})", self.pid.as_raw_pid(), self.name)
+    }
+}
+
+impl Reaper {
+    /// The last resort: KILL, and wait a moment so as to leave no zombie.
+    fn kill_now(&self) {
+        if self.is_ours() {
+            self.send(Signal::KILL);
+            let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG;
+            for _ in 0..100 {
+                if self.life.get() == Life::Reaped
+                    || !matches!(sys::waitid(WaitId::Pid(self.pid), options), Ok(None))
+                {
+                    break;
+                }
+                std::thread::sleep(Duration::from_millis(1));
+            }
+        }
+        self.forget();
+        self.close_pidfd();
+        self.events.take();
+    }
+}
+
+impl Drop for Reaper {
+    fn drop(&mut self) {
+        self.kill_now();
+    }
+}
+
+impl Process {
+    /// How long a child that nobody wants any more may go on before it gets TERM.
+    pub const BRIEF_WAIT: Duration = Duration::from_millis(500);
+
+    /// Call this before starting a child. If CHLD was inherited as ignored, the OS would otherwise
+    /// reap the child itself and lose its status.
+    pub fn prepare() {
+        keep_child_statuses();
+    }
+
+    /// Takes charge of a child of this process that nobody else will wait for. `name` is for reports.
+    ///
+    /// # Panics
+    /// If `pid` is not a possible process id.
+    #[track_caller]
+    pub fn adopt<S: Session>(
+        cx: &mut Cx<S>,
+        pid: u32,
+        name: String,
+        reach: Reach,
+        events: Rc<dyn ProcessEvents>,
+    ) -> Self {
+        let pid = i32::try_from(pid).ok().and_then(Pid::from_raw).expect("a process id");
+        let Ok(reaper) = cx.add_source(Role::Process, |port| {
+            let pidfd =
+                open_pidfd(pid).filter(|fd| port.register(fd.as_fd(), Interest::Read).is_ok());
+            if pidfd.is_none() {
+                port.wake(Ready::NONE);
+            }
+            Ok::<_, Infallible>(Rc::new(Reaper {
+                port,
+                pid,
+                reach,
+                name,
+                pidfd: RefCell::new(pidfd),
+                events: RefCell::new(Some(events)),
+                listed: RefCell::new(None),
+                life: Cell::new(Life::Running),
+                end: Cell::new(End::Unasked),
+            }))
+        });
+        reaper.listed.replace(Some(Listed::new(reaper.target())));
+        Self(reaper)
+    }
+
+    /// The child's process id.
+    pub fn id(&self) -> u32 {
+        self.0.pid.as_raw_pid().unsigned_abs()
+    }
+
+    /// Whether its final event is still to come.
+    pub fn is_running(&self) -> bool {
+        matches!(self.0.life.get(), Life::Running | Life::Zombie(_))
+    }
+
+    /// Sends the signal with this number to the child, or to its group. After the final event it
+    /// does nothing, since the id may be another process's by then.
+    pub fn signal(&self, number: i32, whole_group: bool) -> io::Result<()> {
+        let signal = Signal::from_named_raw(number).ok_or(Errno::INVAL)?;
+        if self.is_running() && self.0.is_ours() {
+            kill(if whole_group { self.0.target() } else { self.0.pid.as_raw_pid() }, signal)?;
+        }
+        Ok(())
+    }
+
+    /// After `wait`, sends TERM and CONT; and KILL when the grace period has passed too.
+    pub fn terminate(&self, wait: Duration) {
+        let reaper = self.0.clone();
+        self.0.port.then(move |io| {
+            reaper.end_at(io.now().saturating_add(wait));
+            reaper.port.wake(Ready::NONE);
+        });
+    }
+
+    /// Takes the child from its session. There is no final event, but it is still reaped.
+    pub fn release(&self) {
+        self.0.port.release();
+    }
+
+    /// Has [`ProcessEvents::is_drained`] asked again.
+    pub fn wake(&self) {
+        self.0.port.wake(Ready::NONE);
+    }
+}
+
+impl fmt::Debug for Process {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.describe())
+    }
+}
+
+impl<S: Session> Cx<'_, S> {
+    /// Reaps a child that was started with `std::process`, and runs `handler` when it has exited.
+    ///
+    /// Take its pipes first. The child is ended if this session stops before it.
+    #[track_caller]
+    pub fn on_child_exit<R: Outcome>(
+        &mut self,
+        child: Child,
+        handler: impl FnOnce(&mut S, &mut Cx<S>, ExitStatus) -> R + 'static,
+    ) -> Process {
+        type Finish = Box<dyn FnOnce(&mut Io, ExitStatus)>;
+        struct OnExit(Cell<Option<Finish>>);
+
+        impl ProcessEvents for OnExit {
+            fn finished(&self, io: &mut Io, status: ExitStatus) {
+                self.0.take().into_iter().for_each(|finish| finish(io, status));
+            }
+        }
+        let name = type_name_of_val(&handler);
+        let finish: Finish =
+            Box::new(move |io, status| io.deliver(name, |me, cx| handler(me, cx, status)));
+        let events = Rc::new(OnExit(Cell::new(Some(finish))));
+        Process::adopt(self, child.id(), "adopted".into(), Reach::Child, events)
+    }
+}

@@ -1,0 +1,353 @@
+//! The kernel's sources, and how it serves them.
+
+use super::{Ending, Io, Ready, Role, SIGNAL_TOKEN, Source};
+use crate::chain::{self, Linked, Links};
+use crate::core::Core;
+use crate::event::Route;
+use crate::session::{Grip, ROOT};
+use crate::shutdown::PATIENCE;
+use crate::timer::{Nanos, TimerKey};
+use crate::{Error, Panicked, Reason};
+use mio::Events;
+use slotmap::{Key, KeyData, SlotMap};
+use std::cmp::Reverse;
+use std::io::ErrorKind;
+use std::mem::take;
+use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::rc::Rc;
+use std::time::Duration;
+
+/// So much queued mail at a poll is a backlog.
+const BACKLOG: usize = 1024;
+/// The most polls in a row at which a backlog pauses reading.
+const MAX_BACKLOGGED_POLLS: u32 = 4;
+
+slotmap::new_key_type! {
+    pub(crate) struct SourceKey;
+}
+
+pub(crate) struct Entry {
+    pub(crate) source: Rc<dyn Source>,
+    pub(crate) added_at: &'static Location<'static>,
+    pub(crate) buffered: usize,
+    deadline: TimerKey,
+    links: Links<SourceKey>,
+    /// The root, once the source has no session.
+    pub(crate) owner: u32,
+    role: Role,
+    pub(crate) holding: bool,
+    /// What it will be told, if it is on the ready list.
+    ready: Option<Ready>,
+}
+
+impl Linked<SourceKey> for Entry {
+    fn links(&mut self) -> &mut Links<SourceKey> {
+        &mut self.links
+    }
+}
+
+impl Entry {
+    fn grip(&self) -> Grip {
+        if self.role == Role::Plain { Grip::Active } else { Grip::Debt }
+    }
+}
+
+pub(crate) struct Sources {
+    pub(crate) entries: SlotMap<SourceKey, Entry>,
+    events: Events,
+    ready: Vec<SourceKey>,
+    /// The list of sources to flush, swapped out so that they can ask again meanwhile.
+    flushing: Vec<SourceKey>,
+    /// Those that wait for their session to settle, and when they stop waiting for others' mail.
+    settling: Vec<(SourceKey, Option<Nanos>)>,
+    pub(crate) buffered: usize,
+    owned_processes: usize,
+    backlogged_polls: u32,
+}
+
+impl Sources {
+    pub(crate) fn new() -> Self {
+        Self {
+            entries: SlotMap::default(),
+            events: Events::with_capacity(1024),
+            ready: Vec::new(),
+            flushing: Vec::new(),
+            settling: Vec::new(),
+            buffered: 0,
+            owned_processes: 0,
+            backlogged_polls: 0,
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub(crate) fn has_owned_process(&self) -> bool {
+        self.owned_processes > 0
+    }
+
+    #[inline]
+    pub(super) fn is_backlogged(&self) -> bool {
+        self.backlogged_polls > 0
+    }
+
+    #[inline]
+    pub(super) fn owner(&self, key: SourceKey) -> Option<u32> {
+        self.entries.get(key).map(|entry| entry.owner).filter(|&owner| owner != ROOT)
+    }
+
+    pub(super) fn insert<E>(
+        &mut self,
+        role: Role,
+        added_at: &'static Location<'static>,
+        make: impl FnOnce(SourceKey) -> Result<Rc<dyn Source>, E>,
+    ) -> Result<SourceKey, E> {
+        self.entries.try_insert_with_key(|key| {
+            Ok(Entry {
+                source: make(key)?,
+                added_at,
+                buffered: 0,
+                deadline: TimerKey::null(),
+                links: Links::default(),
+                owner: ROOT,
+                role,
+                holding: false,
+                ready: None,
+            })
+        })
+    }
+
+    pub(super) fn await_settling(&mut self, key: SourceKey) {
+        self.settling.push((key, None));
+    }
+
+    #[inline]
+    pub(super) fn set_buffered(&mut self, key: SourceKey, bytes: usize) {
+        if let Some(entry) = self.entries.get_mut(key) {
+            self.buffered = self.buffered - entry.buffered + bytes;
+            entry.buffered = bytes;
+        }
+    }
+
+    /// Puts a source on the ready list, once however often it is reported.
+    #[inline]
+    fn list(
+        entries: &mut SlotMap<SourceKey, Entry>,
+        list: &mut Vec<SourceKey>,
+        key: SourceKey,
+        ready: Ready,
+    ) {
+        if let Some(entry) = entries.get_mut(key) {
+            if entry.ready.is_none() {
+                list.push(key);
+            }
+            *entry.ready.get_or_insert_default() |= ready;
+        }
+    }
+}
+
+/// Sources and their sessions.
+impl Core {
+    pub(super) fn adopt_source(&mut self, key: SourceKey, owner: u32) {
+        let entries = &mut self.sources.entries;
+        entries[key].owner = owner;
+        self.sources.owned_processes += usize::from(entries[key].role == Role::Process);
+        chain::link(entries, &mut self.sessions[owner].sources, SourceKey::null(), key);
+        self.set_source_holding(key, true);
+        if self.shutdown.has_begun() {
+            self.tell_source_soon(key, Ending::Shutdown);
+        }
+        if self.shutdown.has_ended_children() {
+            self.tell_source_soon(key, Ending::Terminate);
+        }
+    }
+
+    pub(super) fn set_source_holding(&mut self, key: SourceKey, holding: bool) {
+        let Some(owner) = self.sources.owner(key) else { return };
+        let entry = &mut self.sources.entries[key];
+        match (std::mem::replace(&mut entry.holding, holding), holding) {
+            (false, true) => self.sessions.grip(owner, entry.grip()),
+            (true, false) => self.sessions.ungrip(owner, entry.grip()),
+            _ => {}
+        }
+    }
+
+    pub(super) fn disown_source(&mut self, key: SourceKey) {
+        let Some(owner) = self.sources.owner(key) else { return };
+        self.set_source_holding(key, false);
+        let entry = &mut self.sources.entries[key];
+        let links = entry.links;
+        entry.owner = ROOT;
+        self.sources.owned_processes -= usize::from(entry.role == Role::Process);
+        chain::unlink(&mut self.sources.entries, &mut self.sessions[owner].sources, links);
+    }
+
+    /// Deals with the sources that a stopping session's heap did not release when it was dropped.
+    pub(crate) fn orphan_sources(&mut self, owner: u32) {
+        while let key = self.sessions[owner].sources
+            && !key.is_null()
+        {
+            self.disown_source(key);
+            self.tell_source_soon(key, Ending::Orphaned);
+        }
+    }
+
+    pub(super) fn fail_source_owner(&mut self, key: SourceKey, place: &str, error: Error) {
+        match self.sources.owner(key) {
+            Some(owner) => drop(self.fail(Route::from_kernel(owner), place, error)),
+            None => self.warn(format_args!("{place} failed: {error}")),
+        }
+    }
+
+    pub(super) fn set_source_deadline(&mut self, key: SourceKey, deadline: Option<Nanos>) {
+        let Some(&Entry { deadline: timer, .. }) = self.sources.entries.get(key) else { return };
+        match deadline {
+            Some(deadline) if self.move_kernel_timer(timer, deadline) => {}
+            Some(deadline) => {
+                self.sources.entries[key].deadline = self.set_kernel_timer(deadline, move |core| {
+                    core.with_source(key, |source, io| source.ready(io, Ready::DEADLINE));
+                });
+            }
+            None => drop(self.cancel_timer(timer)),
+        }
+    }
+
+    pub(super) fn close_source(&mut self, key: SourceKey) {
+        self.disown_source(key);
+        self.set_source_deadline(key, None);
+        self.sources.set_buffered(key, 0);
+        let entry = self.sources.entries.remove(key);
+        self.dispose(entry);
+    }
+
+    pub(crate) fn drop_sources(&mut self) {
+        let keys: Vec<_> = self.sources.entries.keys().collect();
+        keys.into_iter().for_each(|key| self.close_source(key));
+    }
+}
+
+/// Serving sources.
+impl Core {
+    /// Calls into a source, if it is still open.
+    #[inline]
+    pub(super) fn with_source(&mut self, key: SourceKey, call: impl FnOnce(&dyn Source, &mut Io)) {
+        let Some(entry) = self.sources.entries.get(key) else { return };
+        let (source, mut io) = (entry.source.clone(), Io { core: self, key });
+        if let Err(payload) = catch_unwind(AssertUnwindSafe(move || call(&*source, &mut io))) {
+            self.fail_source_owner(key, "a wheel or its filter", Panicked::new(payload).into());
+            self.close_source(key);
+        }
+        self.settle();
+    }
+
+    fn tell_source(&mut self, key: SourceKey, ending: Ending) {
+        self.with_source(key, |source, io| source.linger(io, ending));
+    }
+
+    fn tell_source_soon(&mut self, key: SourceKey, ending: Ending) {
+        self.queue_housework(move |core| core.tell_source(key, ending));
+    }
+
+    pub(crate) fn tell_sources(&mut self, ending: Ending) {
+        let keys: Vec<_> = self.sources.entries.keys().collect();
+        keys.into_iter().for_each(|key| self.tell_source(key, ending));
+    }
+
+    /// One write for each source with new output.
+    pub(crate) fn flush_sources(&mut self) {
+        let mut keys = self.shared.ports.dirty.replace(take(&mut self.sources.flushing));
+        for key in keys.drain(..) {
+            self.with_source(key, |source, io| source.flush(io));
+        }
+        self.sources.flushing = keys;
+        if self.sources.buffered > self.shared.limits.get().buffers {
+            self.enforce_buffer_budget();
+        }
+    }
+
+    #[cold]
+    fn enforce_buffer_budget(&mut self) {
+        let entries = self.sources.entries.iter();
+        let mut largest: Vec<_> =
+            entries.map(|(key, entry)| (Reverse(entry.buffered), key)).collect();
+        largest.sort_unstable();
+        for (_, key) in largest {
+            if self.sources.buffered <= self.shared.limits.get().buffers {
+                return;
+            }
+            self.tell_source(key, Ending::OverBudget);
+        }
+    }
+
+    pub(crate) fn poll(&mut self, wait: Option<Duration>) -> Result<(), Reason> {
+        let Sources { entries, events, ready, .. } = &mut self.sources;
+        match self.shared.ports.poll.borrow_mut().poll(events, wait) {
+            Ok(()) => {}
+            // The signal's own event is reported by the next poll.
+            Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(()),
+            Err(error) => return Err(Reason::Error(error.into())),
+        }
+        let mut has_signal = false;
+        for event in events.iter() {
+            has_signal |= event.token() == SIGNAL_TOKEN;
+            if event.token() != SIGNAL_TOKEN {
+                let key = KeyData::from_ffi(event.token().0 as u64).into();
+                Sources::list(entries, ready, key, Ready::from_event(event));
+            }
+        }
+        if has_signal {
+            self.queue_pending_signals();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn serve_ready_sources(&mut self) {
+        let is_backlog = self.mail() >= BACKLOG;
+        let Sources { entries, ready, backlogged_polls: polls, .. } = &mut self.sources;
+        *polls = if is_backlog && *polls < MAX_BACKLOGGED_POLLS { *polls + 1 } else { 0 };
+        for (key, flags) in self.shared.ports.woken.borrow_mut().drain(..) {
+            Sources::list(entries, ready, key, flags);
+        }
+        let mut keys = take(ready);
+        for key in keys.drain(..) {
+            if let Some(ready) =
+                self.sources.entries.get_mut(key).and_then(|entry| entry.ready.take())
+            {
+                self.with_source(key, |source, io| source.ready(io, ready));
+            }
+        }
+        self.sources.ready = keys;
+    }
+
+    fn owes_nothing(&self, key: SourceKey) -> bool {
+        let is_clear = |owner| self.sessions[owner].owed == 0 && self.sessions.mail(owner) == 0;
+        self.sources.owner(key).is_none_or(is_clear)
+    }
+
+    pub(crate) fn has_settled_sources(&self) -> bool {
+        self.sources.settling.iter().any(|&(key, _)| self.owes_nothing(key))
+    }
+
+    pub(crate) fn close_settled_sources(&mut self) {
+        if self.sources.settling.is_empty() {
+            return;
+        }
+        // Mail does not record what caused it, so any of it may be on its way to an answer.
+        let (is_quiet, now) = (self.mail() == 0, self.clock.now());
+        let (mut waiting, mut settled) = (take(&mut self.sources.settling), Vec::new());
+        waiting.retain_mut(|(key, limit)| {
+            if !self.owes_nothing(*key) {
+                *limit = None;
+            } else if is_quiet
+                || now >= *limit.get_or_insert(now.saturating_add(crate::timer::nanos(PATIENCE)))
+            {
+                settled.push(*key);
+                return false;
+            }
+            true
+        });
+        self.sources.settling = waiting;
+        settled.into_iter().for_each(|key| self.tell_source(key, Ending::Settled));
+    }
+}

@@ -1,0 +1,27 @@
+//! The kernel-wide limits.
+
+use std::time::Duration;
+
+/// Limits that apply to a whole kernel. Change them with [`Cx::set_limits`](crate::Cx::set_limits).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// How long a shutdown waits for children, and then for output; also how long a closing wheel
+    /// waits without progress. 5 s by default.
+    pub grace: Duration,
+    /// The bytes that may wait in all I/O buffers together. Past it, the wheel that holds the most
+    /// fails. 1 GiB by default.
+    pub buffers: usize,
+    /// A handler that runs for longer is named in a warning. 250 ms by default.
+    pub slow_handler: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            grace: Duration::from_secs(5),
+            buffers: 1 << 30,
+            slow_handler: Duration::from_millis(250),
+        }
+    }
+}

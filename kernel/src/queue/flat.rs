@@ -1,0 +1,244 @@
+//! A queue that stores its jobs inline, one behind the other, in recycled chunks.
+//!
+//! An entry is one word that points to the job's [`Ops`], then the job's bytes. A job is moved out
+//! and the cursor moved past it *before* it runs or is dropped, so the queue is whole whenever
+//! foreign code runs: that code may push, run further jobs or panic. Jobs are never used in place,
+//! so their alignment does not matter.
+//!
+//! `boxed.rs` is the same queue without `unsafe`, and `twins.rs` tests one against the other.
+
+use super::Job;
+use crate::core::Core;
+use crate::pool::Pool;
+use std::collections::VecDeque;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ptr::NonNull;
+
+type Word = MaybeUninit<usize>;
+
+/// Two chunks fit in the first-level cache with room to spare.
+const CHUNK_WORDS: usize = 1024;
+/// Larger jobs are boxed, so that little of a chunk is left unused.
+const INLINE_WORDS: usize = 64;
+
+/// A value that contains a queue, and that the queue's jobs work on.
+///
+/// # Safety
+/// `queue` must return the same queue each time and change nothing.
+pub(crate) unsafe trait Owner: Sized + 'static {
+    fn queue(&mut self) -> &mut Queue<Self>;
+}
+
+// SAFETY: a plain field access.
+unsafe impl Owner for Core {
+    #[inline(always)]
+    fn queue(&mut self) -> &mut Queue<Self> {
+        &mut self.queue
+    }
+}
+
+/// Invariants: `read` is in the first chunk; `write` and `end` are in the last; from `read` on
+/// there are `len` jobs, and a jump entry wherever they continue in the next chunk.
+pub(crate) struct Queue<C: 'static> {
+    read: NonNull<Word>,
+    write: NonNull<Word>,
+    /// The last word of the last chunk, which is kept free for a jump.
+    end: NonNull<Word>,
+    len: usize,
+    chunks: VecDeque<Chunk>,
+    spare: Pool<Chunk>,
+    jobs: PhantomData<fn(C) -> C>,
+}
+
+/// How to consume the front entry. Both functions require that this entry is theirs, and that at
+/// least one job is queued.
+struct Ops<C: 'static> {
+    run: unsafe fn(&mut C),
+    discard: unsafe fn(&mut Queue<C>),
+}
+
+/// Held as a raw pointer: moving a `Box` would invalidate the cursors into it.
+struct Chunk(NonNull<[Word; CHUNK_WORDS]>);
+
+impl Chunk {
+    fn new() -> Self {
+        Self(NonNull::from(Box::leak(Box::<[Word; CHUNK_WORDS]>::new_uninit())).cast())
+    }
+
+    fn first(&self) -> NonNull<Word> {
+        self.0.cast()
+    }
+
+    fn last(&self) -> NonNull<Word> {
+        // SAFETY: the offset is inside the chunk.
+        unsafe { self.first().add(CHUNK_WORDS - 1) }
+    }
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        // SAFETY: the pointer came from a `Box` of this layout, and words need no initializing.
+        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
+    }
+}
+
+const fn entry_words<J>() -> usize {
+    1 + size_of::<J>().div_ceil(size_of::<Word>())
+}
+
+impl<C: Owner> Queue<C> {
+    pub(crate) fn new() -> Self {
+        let chunk = Chunk::new();
+        Self {
+            read: chunk.first(),
+            write: chunk.first(),
+            end: chunk.last(),
+            len: 0,
+            chunks: VecDeque::from([chunk]),
+            spare: Pool::new(),
+            jobs: PhantomData,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn push<J: Job<C>>(&mut self, job: J) {
+        if const { entry_words::<J>() <= INLINE_WORDS } {
+            self.push_inline(job);
+        } else {
+            let job = Box::new(job);
+            self.push_inline(move |owner: &mut C| J::run(*job, owner));
+        }
+    }
+
+    /// `J` must take at most `INLINE_WORDS`.
+    #[inline(always)]
+    fn push_inline<J: Job<C>>(&mut self, job: J) {
+        assert!(entry_words::<J>() <= INLINE_WORDS);
+        if self.end.addr().get() - self.write.addr().get() < entry_words::<J>() * size_of::<Word>()
+        {
+            self.grow();
+        }
+        let ops = const { &Ops::<C> { run: Self::run_job::<J>, discard: Self::discard_job::<J> } };
+        let entry = self.write;
+        // SAFETY: the entry fits before `end`: that was checked, or the chunk is new and holds far
+        // more than `INLINE_WORDS`. The header is word-aligned.
+        unsafe {
+            self.write = entry.add(entry_words::<J>());
+            entry.cast::<&'static Ops<C>>().write(ops);
+            entry.add(1).cast::<J>().write_unaligned(job);
+        }
+        self.len += 1;
+    }
+
+    /// Goes on in a new chunk.
+    #[cold]
+    fn grow(&mut self) {
+        let chunk = self.spare.take().unwrap_or_else(Chunk::new);
+        let (first, last) = (chunk.first(), chunk.last());
+        self.chunks.push_back(chunk);
+        let ops = const { &Ops::<C> { run: Self::run_jump, discard: Self::follow_jump } };
+        // SAFETY: `write` is at most `end`, which is a word inside the old chunk.
+        unsafe { self.write.cast::<&'static Ops<C>>().write(ops) };
+        (self.write, self.end) = (first, last);
+    }
+
+    /// Runs the oldest job, if there is one.
+    #[inline(always)]
+    pub(crate) fn run_next(owner: &mut C) {
+        let queue = owner.queue();
+        if queue.len > 0 {
+            // SAFETY: a job is queued, and these are the front entry's own operations.
+            unsafe { (queue.front().run)(owner) };
+        }
+    }
+
+    unsafe fn run_job<J: Job<C>>(owner: &mut C) {
+        // SAFETY: by the contracts of `Ops` and `Owner`, the front entry holds a `J`.
+        unsafe { owner.queue().take::<J>() }.run(owner);
+    }
+
+    unsafe fn discard_job<J>(&mut self) {
+        // SAFETY: by the contract of `Ops`, the front entry holds a `J`.
+        drop(unsafe { self.take::<J>() });
+    }
+
+    unsafe fn run_jump(owner: &mut C) {
+        owner.queue().follow_jump();
+        Self::run_next(owner);
+    }
+
+    fn follow_jump(&mut self) {
+        let spent = self.chunks.pop_front().expect("a jump leaves a chunk");
+        self.spare.give(spent);
+        self.read = self.chunks[0].first();
+    }
+
+    /// # Safety
+    /// The front entry must hold a `J`.
+    #[inline(always)]
+    unsafe fn take<J>(&mut self) -> J {
+        let entry = self.read;
+        self.len -= 1;
+        // SAFETY: `push_inline` wrote these words, and the cursor never comes back to them.
+        unsafe {
+            self.read = entry.add(entry_words::<J>());
+            entry.add(1).cast::<J>().read_unaligned()
+        }
+    }
+}
+
+impl<C> Queue<C> {
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(crate) fn has_surplus(&self) -> bool {
+        self.spare.has_surplus()
+    }
+
+    /// Frees the chunks that were not needed since the last trim.
+    pub(crate) fn trim(&mut self) {
+        self.spare.trim();
+    }
+
+    /// Drops the oldest job without running it, if there is one.
+    pub(crate) fn discard_next(&mut self) {
+        let before = self.len;
+        while before > 0 && self.len == before {
+            // SAFETY: a job is queued, and these are the front entry's own operations.
+            unsafe { (self.front().discard)(self) };
+        }
+    }
+
+    /// # Safety
+    /// A job must be queued.
+    #[inline(always)]
+    unsafe fn front(&self) -> &'static Ops<C> {
+        // SAFETY: `read` is then at the header of a job or of a jump.
+        unsafe { self.read.cast::<&'static Ops<C>>().read() }
+    }
+}
+
+impl<C> Drop for Queue<C> {
+    fn drop(&mut self) {
+        /// Drops the remaining jobs even if one of them panics, as a `Vec` would.
+        struct Rest<'a, C: 'static>(&'a mut Queue<C>);
+        impl<C> Drop for Rest<'_, C> {
+            fn drop(&mut self) {
+                (0..self.0.len).for_each(|_| self.0.discard_next());
+            }
+        }
+        let rest = Rest(self);
+        (0..rest.0.len).for_each(|_| rest.0.discard_next());
+    }
+}
+
+#[cfg(test)]
+// SAFETY: a plain field access.
+unsafe impl Owner for super::twins::Flat {
+    fn queue(&mut self) -> &mut Queue<Self> {
+        &mut self.queue
+    }
+}

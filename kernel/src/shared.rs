@@ -1,0 +1,96 @@
+//! The part of the kernel that handles can reach without a [`Cx`](crate::Cx).
+//!
+//! A handle's methods and its `Drop` may run at any moment, so they only record work here. The
+//! kernel does that work when the running handler returns.
+
+use crate::core::Core;
+use crate::io::PortState;
+use crate::session::{Grip, HoldKey, HoldRecord};
+use crate::{Limits, SessionId};
+use slotmap::SlotMap;
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+
+pub(crate) struct Shared {
+    /// Set when there is anything to do besides delivering the next event.
+    pub(crate) attention: Cell<bool>,
+    pub(crate) limits: Cell<Limits>,
+    pub(crate) holds: RefCell<SlotMap<HoldKey, HoldRecord>>,
+    pub(crate) ports: PortState,
+    chores: RefCell<VecDeque<Chore>>,
+    /// For each slot, the id of the live session in it.
+    serials: RefCell<Vec<u64>>,
+    kernel_is_gone: Cell<bool>,
+}
+
+pub(crate) enum Chore {
+    Hold(SessionId, Grip),
+    Release(SessionId, Grip),
+    /// Must not run a handler: chores may be done in the middle of one.
+    Other(Box<dyn FnOnce(&mut Core)>),
+}
+
+impl Shared {
+    pub(crate) fn new(ports: PortState) -> Self {
+        Self {
+            attention: Cell::new(false),
+            limits: Cell::default(),
+            holds: RefCell::default(),
+            ports,
+            chores: RefCell::default(),
+            serials: RefCell::new(vec![u64::MAX]),
+            kernel_is_gone: Cell::new(false),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn record(&self, chore: Chore) {
+        if !self.kernel_is_gone.get() {
+            self.chores.borrow_mut().push_back(chore);
+            self.attention.set(true);
+        }
+    }
+
+    pub(crate) fn later(&self, chore: impl FnOnce(&mut Core) + 'static) {
+        self.record(Chore::Other(Box::new(chore)));
+    }
+
+    #[inline]
+    pub(crate) fn is_alive(&self, session: SessionId) -> bool {
+        self.serials.borrow().get(session.index as usize) == Some(&session.serial)
+    }
+
+    pub(crate) fn set_alive(&self, session: SessionId, alive: bool) {
+        let (mut serials, index) = (self.serials.borrow_mut(), session.index as usize);
+        if serials.len() == index {
+            serials.push(0);
+        }
+        serials[index] = if alive { session.serial } else { u64::MAX };
+    }
+
+    pub(crate) fn trim(&self) {
+        self.chores.borrow_mut().shrink_to(64);
+    }
+
+    /// Chores hold handles, which hold this: without a kernel to do them they would leak.
+    pub(crate) fn close(&self) {
+        self.kernel_is_gone.set(true);
+        drop(self.chores.take());
+    }
+}
+
+impl Core {
+    /// Does what handles have recorded, in order.
+    #[inline]
+    pub(crate) fn do_chores(&mut self) {
+        while self.shared.attention.get() {
+            let chore = self.shared.chores.borrow_mut().pop_front();
+            match chore {
+                Some(Chore::Hold(session, grip)) => self.grip(session, grip),
+                Some(Chore::Release(session, grip)) => self.ungrip(session, grip),
+                Some(Chore::Other(chore)) => self.guard(chore),
+                None => break,
+            }
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! One turn of the loop.
+
+use crate::core::Core;
+use crate::queue::Queue;
+use crate::timer::Nanos;
+use crate::{Ended, Reason, Signal};
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+/// How long a queue that never empties may keep timers, signals and I/O waiting.
+const SLICE: Nanos = 1_000_000;
+/// The most events between two looks at the clock.
+const MAX_STRIDE: isize = 256;
+/// The most next ticks in a turn, beyond those that were waiting when it began.
+const MAX_NEW_TICKS: usize = 1000;
+/// How often spare memory is given back, and the wall clock checked, while either is needed.
+const UPKEEP: Nanos = 1_000_000_000;
+
+/// Decides when a busy kernel polls. It looks at the clock after one event, then ever more rarely,
+/// so slow handlers are noticed at once and fast ones pay next to nothing.
+#[derive(Default)]
+pub(crate) struct Pace {
+    /// Events left until the next look at the clock.
+    budget: isize,
+    stride: isize,
+    slice_end: Nanos,
+    next_upkeep: Nanos,
+    paused: bool,
+}
+
+impl Pace {
+    /// Has the present turn end with a poll.
+    pub(crate) fn end_slice(&mut self) {
+        (self.budget, self.slice_end) = (0, 0);
+    }
+
+    pub(crate) fn pause(&mut self) {
+        self.paused = true;
+        self.end_slice();
+    }
+
+    fn start_slice(&mut self, now: Nanos) {
+        (self.budget, self.stride, self.slice_end) = (1, 1, now.saturating_add(SLICE));
+    }
+}
+
+impl Core {
+    /// Turns until nothing is left, `until` has come, or `go_on` says no.
+    #[inline]
+    pub(crate) fn run(&mut self, until: Option<Nanos>, mut go_on: impl FnMut() -> bool) -> Ended {
+        self.signals.guard();
+        self.pace.start_slice(self.clock.now());
+        self.start_stopwatch();
+        self.settle();
+        loop {
+            if let ControlFlow::Break(ended) = self.turn(until, &mut go_on) {
+                return ended;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn turn(
+        &mut self,
+        until: Option<Nanos>,
+        go_on: &mut impl FnMut() -> bool,
+    ) -> ControlFlow<Ended> {
+        self.deliver_queued();
+        if !self.sessions.unheld.is_empty() {
+            self.sweep();
+        }
+        if self.queue.len() > 0 && (self.pace.budget > 0 || self.extend_slice()) && go_on() {
+            return ControlFlow::Continue(());
+        }
+        self.end_turn(until, go_on)
+    }
+
+    /// The part of a turn that makes system calls.
+    #[inline(never)]
+    fn end_turn(
+        &mut self,
+        until: Option<Nanos>,
+        go_on: &mut dyn FnMut() -> bool,
+    ) -> ControlFlow<Ended> {
+        self.close_settled_sources();
+        self.advance_shutdown();
+        self.flush_sources();
+        if self.sessions.live() > 0
+            && !self.has_work()
+            && !self.shutdown.has_begun()
+            && self.is_idle()
+        {
+            self.queue_kernel_signal(Signal::Idle);
+        }
+        let is_pausing = std::mem::take(&mut self.pace.paused) || !go_on();
+        if let Some(ended) = self.take_ending() {
+            return ControlFlow::Break(ended);
+        }
+
+        let is_over = until.is_some_and(|until| self.clock.now() >= until);
+        let wait = if is_pausing || is_over { Some(Duration::ZERO) } else { self.wait_time(until) };
+        if let Err(reason) = self.wait(wait) {
+            return ControlFlow::Break(reason.into());
+        }
+
+        let now = self.clock.now();
+        self.pace.start_slice(now);
+        self.upkeep(now);
+        self.queue_due_timers(now);
+        self.serve_ready_sources();
+
+        // Virtual time stands still while there is work, so that work belongs to the period.
+        if is_pausing || (is_over && !(self.clock.is_virtual() && self.has_work())) {
+            return ControlFlow::Break(Reason::Paused.into());
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Delivers the next ticks, and then what is in the queue. What that queues waits a turn.
+    #[inline(always)]
+    pub(crate) fn deliver_queued(&mut self) {
+        if !self.ticks.is_empty() {
+            self.deliver_ticks();
+        }
+        let queued = self.queue.len();
+        self.pace.budget -= queued as isize;
+        for _ in 0..queued {
+            Queue::run_next(self);
+        }
+    }
+
+    #[inline(never)]
+    fn deliver_ticks(&mut self) {
+        for _ in 0..self.ticks.len() + MAX_NEW_TICKS {
+            let Some(tick) = self.ticks.pop_front() else { return };
+            self.pace.budget -= 1;
+            tick(self);
+        }
+    }
+
+    /// Grants a new budget of events, if the slice has time left.
+    #[cold]
+    fn extend_slice(&mut self) -> bool {
+        let pace = &mut self.pace;
+        // A virtual clock stands still, so there a slice is a number of events.
+        let is_spent = self.clock.is_virtual() && pace.stride == MAX_STRIDE;
+        pace.stride = (pace.stride * 4).min(MAX_STRIDE);
+        pace.budget = pace.stride;
+        !is_spent && self.clock.now() < pace.slice_end
+    }
+
+    /// Whether another turn would find something to do without waiting.
+    pub(crate) fn has_work(&self) -> bool {
+        self.queue.len() > 0
+            || !self.ticks.is_empty()
+            || !self.sessions.unheld.is_empty()
+            || self.shared.ports.has_work()
+    }
+
+    /// How long the poll may wait. `None` is for ever.
+    pub(crate) fn wait_time(&self, until: Option<Nanos>) -> Option<Duration> {
+        if self.has_work() || self.has_settled_sources() || self.shutdown_can_advance() {
+            return Some(Duration::ZERO);
+        }
+        let needs_upkeep = self.queue.has_surplus()
+            || self.shared.ports.has_surplus()
+            || self.timers.has_calendar()
+            || self.reporter.has_left_out();
+        let upkeep = (needs_upkeep && !self.clock.is_virtual()).then_some(self.pace.next_upkeep);
+        let deadlines = [until, self.timers.next(), self.shutdown.deadline, upkeep];
+        let deadline = deadlines.into_iter().flatten().min()?;
+        Some(Duration::from_nanos(deadline.saturating_sub(self.clock.now())))
+    }
+
+    /// Polls. A virtual clock jumps instead, unless it must keep step with real descriptors.
+    fn wait(&mut self, wait: Option<Duration>) -> Result<(), Reason> {
+        self.stop_stopwatch();
+        if !self.clock.is_virtual() {
+            self.poll(wait)?;
+        } else if self.shared.ports.has_descriptors() {
+            let began = Instant::now();
+            self.poll(wait)?;
+            self.clock.advance(began.elapsed().min(wait.unwrap_or(Duration::MAX)));
+        } else {
+            self.clock.advance(wait.ok_or(Reason::Stalled)?);
+        }
+        self.start_stopwatch();
+        Ok(())
+    }
+
+    fn upkeep(&mut self, now: Nanos) {
+        if now < self.pace.next_upkeep {
+            return;
+        }
+        self.pace.next_upkeep = now.saturating_add(UPKEEP);
+        self.queue.trim();
+        self.timers.trim();
+        self.shared.trim();
+        self.shared.ports.trim();
+        self.sessions.unheld.shrink_to(64);
+        self.ticks.shrink_to(64);
+        self.reporter.close_window(Instant::now());
+        if !self.clock.is_virtual() {
+            self.recheck_calendar();
+        }
+    }
+}
