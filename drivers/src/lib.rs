@@ -1,1 +1,20 @@
-//! Drivers for lenore: moving bytes, and queueing those that must wait.
+//! Drivers move a wheel's bytes, and [`Output`] queues those that must wait. Nothing here knows of
+//! the kernel. Programs use this through the `lenore` crate.
+
+mod address;
+mod conn;
+mod driver;
+mod memory;
+mod output;
+mod rewound;
+#[allow(unsafe_code)]
+mod sys;
+mod sysrw;
+
+pub use address::Address;
+pub use conn::Conn;
+pub use driver::{Descriptors, Driver, Layer, Waker};
+pub use memory::Memory;
+pub use output::{Level, Marks, Output};
+pub use rewound::{Rewound, Unread};
+pub use sysrw::SysRW;

@@ -1,1 +1,18 @@
-//! Wheels for lenore: sockets and child processes as events.
+//! Wheels turn sockets and child processes into events: each is a source, a driver and a filter.
+//! Programs use them through the `lenore` crate.
+//!
+//! A wheel belongs to the session that made it, and holds that session. The value that the session
+//! keeps is a handle to state that it shares with the kernel, so a handler may use, change or drop
+//! the very wheel that called it.
+
+mod error;
+mod read_write;
+mod run;
+mod socket;
+mod stream;
+
+pub use error::WheelError;
+pub use read_write::{Filtered, ReadWrite};
+pub use run::{Run, RunBuilder};
+pub use socket::Listener;
+pub use stream::{Pace, Pacer};

@@ -1,0 +1,5 @@
+//! Making connections.
+
+mod listener;
+
+pub use listener::Listener;
