@@ -1,1 +1,41 @@
-//! lenore
+//! Servers and child processes as events, handled by plain `&mut self` methods.
+//!
+//! A [`Kernel`] dispatches queued events to [`Session`]s, whose handlers reach it through [`Cx`].
+//! Wheels such as [`ReadWrite`] and [`Run`] turn I/O into events, with a [`Driver`] to move the
+//! bytes and a [`Filter`] to cut them into records.
+//!
+//! ```no_run
+//! use lenore::prelude::*;
+//!
+//! struct Echo(ReadWrite<Self>);
+//!
+//! impl Session for Echo {}
+//!
+//! fn main() -> Ended {
+//!     lenore::run(|cx| {
+//!         Server::listen(cx, "127.0.0.1:7000", |_, io: ReadWrite<Echo>| {
+//!             io.input(Lines::default(), |echo, _, line| echo.0.put(line));
+//!             Ok(Echo(io))
+//!         })
+//!     })
+//! }
+//! ```
+#![forbid(unsafe_code)]
+
+pub use lenore_drivers::*;
+pub use lenore_filters::*;
+pub use lenore_kernel::*;
+pub use lenore_sessions::*;
+pub use lenore_wheels::*;
+
+/// What most programs need: `use lenore::prelude::*;`.
+pub mod prelude {
+    pub use lenore_drivers::{Address, Conn, Marks};
+    pub use lenore_filters::{Filter, Lines, Put, Stream};
+    pub use lenore_kernel::{
+        Addr, Cause, Change, Cx, Ended, Error, Group, Hold, Kernel, Member, Name, NoReply,
+        Postback, Reply, Result, Session, SessionId, Signal, TimerId,
+    };
+    pub use lenore_sessions::Server;
+    pub use lenore_wheels::{Listener, Pace, ReadWrite, Run, WheelError};
+}

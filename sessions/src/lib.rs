@@ -1,1 +1,6 @@
-//! Ready-made kinds of session for lenore.
+//! Ready-made kinds of session. Programs use them through the `lenore` crate.
+#![forbid(unsafe_code)]
+
+mod server;
+
+pub use server::Server;

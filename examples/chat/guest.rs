@@ -1,0 +1,116 @@
+//! The session for one user's connection.
+
+use crate::room::{Room, Said};
+use lenore::prelude::*;
+use std::{collections::BTreeMap, rc::Rc, time::Duration};
+
+const MAX_LINE: usize = 16 << 10;
+const MAX_NAME: usize = 64;
+const MAX_JOBS_EACH: usize = 4;
+const MAX_JOBS: usize = 128;
+
+/// What all guests share.
+pub(crate) struct House {
+    room: Addr<Room>,
+    commands: BTreeMap<String, String>,
+    /// Speakers wait for a slow listener, but only for a second.
+    pace: Pace,
+    /// Each running command holds a clone.
+    jobs: Rc<()>,
+}
+
+impl House {
+    pub(crate) fn new(room: Addr<Room>, commands: Vec<(String, String)>) -> Self {
+        let pace = Pace::new(Duration::from_secs(1));
+        Self { room, commands: commands.into_iter().collect(), pace, jobs: Rc::new(()) }
+    }
+}
+
+pub(crate) struct Guest {
+    io: ReadWrite<Self>,
+    house: Rc<House>,
+    name: String,
+    jobs: Vec<Run<Self>>,
+}
+
+impl Session for Guest {
+    fn stop(&mut self, _: &mut Cx<Self>, cause: &Cause) -> Result {
+        if let Cause::Shutdown = cause {
+            self.io.put("* goodbye");
+        }
+        Ok(())
+    }
+}
+
+impl Guest {
+    pub(crate) fn start(_: &mut Cx<Self>, io: ReadWrite<Self>, house: &Rc<House>) -> Result<Self> {
+        io.input(Lines::default().limit(MAX_LINE), Self::name);
+        io.on_error(|me, _, error| me.io.put(format_args!("* {error}")));
+        io.paced_by(&house.pace);
+        io.sets_pace(&house.pace);
+        io.put("* What is your name?");
+        Ok(Self { io, house: house.clone(), name: String::new(), jobs: Vec::new() })
+    }
+
+    fn name(&mut self, cx: &mut Cx<Self>, line: &str) -> Result {
+        // Only the server's own lines start with a star.
+        let name: String = clean(line).chars().filter(|&c| c != '*').take(MAX_NAME).collect();
+        self.name = if name.trim().is_empty() { "guest" } else { name.trim() }.into();
+        let commands: String = self.house.commands.keys().map(|name| format!(" /{name}")).collect();
+        self.io.put(format_args!("* welcome, {}. Commands: /who{commands}", self.name));
+        self.io.filter::<Lines>()?.on_input(Self::line);
+        cx.post(self.house.room, Room::join, (self.name.clone(), cx.member(Self::hear)));
+        Ok(())
+    }
+
+    fn hear(&mut self, cx: &mut Cx<Self>, said: &Said) {
+        if said.by != cx.id() {
+            self.io.put(&said.line);
+        }
+    }
+
+    fn line(&mut self, cx: &mut Cx<Self>, line: &str) {
+        let line = clean(line);
+        let (first, words) = line.split_once(' ').unwrap_or((&line, ""));
+        match first.strip_prefix('/') {
+            Some(name) if self.house.commands.contains_key(name) => self.run(cx, name, words),
+            Some("who") => cx.post(self.house.room, Room::who, cx.reply(Self::show_who)),
+            _ => cx.post(self.house.room, Room::say, format!("{}: {line}", self.name)),
+        }
+    }
+
+    fn show_who(&mut self, _: &mut Cx<Self>, names: Result<String, NoReply>) -> Result {
+        self.io.put(format_args!("* here: {}", names?));
+        Ok(())
+    }
+
+    fn run(&mut self, cx: &mut Cx<Self>, name: &str, words: &str) {
+        self.jobs.retain(Run::is_running);
+        if self.jobs.len() >= MAX_JOBS_EACH || Rc::strong_count(&self.house.jobs) > MAX_JOBS {
+            return self.io.put(format_args!("* too many commands are running for /{name}"));
+        }
+        let (label, failed, ticket) =
+            (format!("* {name}:"), format!("* /{name}"), self.house.jobs.clone());
+        let job = Run::shell(cx, &self.house.commands[name])
+            .feed(format_args!("{words}\n"))
+            .stdout(Lines::default(), move |me, _, line| {
+                me.io.put(format_args!("{label} {}", clean(line)))
+            })
+            .on_exit(move |me, _, status| {
+                drop(ticket);
+                if !status.success() {
+                    me.io.put(format_args!("{failed} ended with {status}"));
+                }
+            })
+            .paced_by(&self.io);
+        match job.spawn() {
+            Ok(job) => self.jobs.push(job),
+            Err(error) => self.io.put(format_args!("* {error}")),
+        }
+    }
+}
+
+/// Text that cannot move the cursor or send commands to another user's terminal.
+fn clean(text: &str) -> String {
+    text.replace(char::is_control, "")
+}

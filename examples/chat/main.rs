@@ -1,0 +1,42 @@
+//! A chat room for `nc` or `telnet`, in which users can run the operator's commands.
+
+mod guest;
+mod room;
+
+use clap::Parser;
+use guest::{Guest, House};
+use lenore::prelude::*;
+use room::Room;
+use std::rc::Rc;
+
+/// A chat room. The first line that a user sends is their name.
+#[derive(Parser)]
+struct Options {
+    /// Where to listen; port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7000")]
+    listen: String,
+    /// Lets users type `/NAME words`, which runs SHELL-LINE with the words on its stdin
+    #[arg(long, value_name = "NAME=SHELL-LINE", value_parser = command)]
+    #[arg(default_value = "shout=tr a-z A-Z")]
+    command: Vec<(String, String)>,
+}
+
+fn command(text: &str) -> Result<(String, String)> {
+    let is_word = |name: &str| !name.is_empty() && !name.contains(char::is_whitespace);
+    let (name, line) =
+        text.split_once('=').filter(|(name, _)| is_word(name)).ok_or("use NAME=SHELL-LINE")?;
+    Ok((name.into(), line.into()))
+}
+
+fn main() -> Ended {
+    let options = Options::parse();
+    lenore::run(|cx| {
+        // When so much output is unread in all, the user who is furthest behind is dropped.
+        cx.set_limits(|limits| limits.buffers = 16 << 20);
+        let house = Rc::new(House::new(cx.spawn(Room::start)?, options.command));
+        let server =
+            Server::listen(cx, &options.listen, move |cx, io| Guest::start(cx, io, &house))?;
+        println!("listening on {}", server.address());
+        Ok(server)
+    })
+}
