@@ -6,6 +6,52 @@ use crate::{FilterError, Item};
 ///
 /// A filter takes one record at a time and leaves the rest of the input where it is. That is what
 /// makes a switch to another filter exact to the byte.
+///
+/// # Writing one
+///
+/// This filter puts a byte of length before each message. A [`Decoder`](crate::Decoder) tries it
+/// without a socket.
+///
+/// ```
+/// use lenore_filters::{Decoder, Filter, FilterError, Input, Item, Put};
+///
+/// struct Counted;
+///
+/// impl Filter for Counted {
+///     type Record<'a> = &'a [u8];
+///
+///     fn get<'a>(
+///         &mut self,
+///         input: Input<'a, '_>,
+///     ) -> Result<(usize, Option<&'a [u8]>), FilterError> {
+///         let Some((&length, rest)) = input.bytes.split_first() else { return Ok((0, None)) };
+///         match rest.get(..usize::from(length)) {
+///             Some(message) => Ok((1 + message.len(), Some(message))),
+///             None if input.ended => Err(FilterError::Malformed("a message is cut short".into())),
+///             None => Ok((0, None)),
+///         }
+///     }
+///
+///     fn put(&mut self, item: Item<'_>, output: &mut Vec<u8>) -> Result<(), FilterError> {
+///         let mut message = Vec::new();
+///         item.write_to(&mut message)?;
+///         let length = u8::try_from(message.len());
+///         output.push(length.map_err(|_| FilterError::TooLong { limit: 255 })?);
+///         output.extend(message);
+///         Ok(())
+///     }
+/// }
+///
+/// let mut wire = Vec::new();
+/// Counted.put("raven".item(), &mut wire)?;
+///
+/// let mut decoder = Decoder::new(Counted);
+/// decoder.feed(&wire[..3]);
+/// assert_eq!(decoder.next_with(<[u8]>::to_vec)?, None);
+/// decoder.feed(&wire[3..]);
+/// assert_eq!(decoder.next_with(<[u8]>::to_vec)?.unwrap(), b"raven");
+/// # Ok::<(), FilterError>(())
+/// ```
 pub trait Filter: 'static {
     /// What the input handler gets. It borrows from [`Input`], never from the filter, because
     /// `put` needs the filter while the record is alive.
