@@ -1,0 +1,71 @@
+#!/usr/bin/env python3
+"""Runs every scenario against every server once, printing a JSON line for each.
+
+Run it several times and give the output to summary.py: whole rounds spread a
+noisy spell over all the servers.
+"""
+import argparse
+import json
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BIN = ROOT / "target/release"
+EXAMPLES = ROOT.parent.parent / "target/release/examples"
+SERVERS = ["lenore", "poe", "tokio-idiomatic", "tokio-tuned", "tokio-local", "raw-mio", "raw-uring"]
+SCENARIOS = {
+    "echo-d1": "echo --conns 100 --depth 1 --size 64",
+    "echo-d32": "echo --conns 100 --depth 32 --size 64",
+    "echo-16k": "echo --conns 100 --depth 1 --size 16384",
+    "chat-1": "chat --conns 500 --talkers 1 --window 1 --size 64",
+    "chat-50": "chat --conns 500 --talkers 50 --window 1 --size 64",
+    "chat-50-w8": "chat --conns 500 --talkers 50 --window 8 --size 64",
+    "idle": "idle --conns 10000",
+    "churn": "churn --conns 32 --count 10000",
+}
+
+
+def server_command(server, service):
+    name, *flags = server.split()
+    programs = {"lenore": [EXAMPLES / service], "poe": ["perl", ROOT / f"poe/{service}.pl"]}
+    program = programs.get(name, [BIN / name, service])
+    return [*program, "--listen", "127.0.0.1:0", *flags]
+
+
+def allow_every_descriptor():
+    """The usual soft limit of 1,024 is too low for `idle`."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def measure(scenario, server, load_options=()):
+    """Runs one scenario against one server, and returns the load generator's report."""
+    options = [*SCENARIOS[scenario].split(), *load_options]
+    service = "chat" if options[0] == "chat" else "echo"
+    command = [BIN / "load", *options, "--", *server_command(server, service)]
+    return json.loads(subprocess.check_output(command, preexec_fn=allow_every_descriptor))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=SCENARIOS)
+    parser.add_argument("--servers", nargs="+", default=SERVERS)
+    parser.add_argument("--load", default="", help="further options for load")
+    args = parser.parse_args()
+    failed = False
+    for scenario in args.scenarios:
+        for server in args.servers:
+            try:
+                report = measure(scenario, server, args.load.split())
+            except subprocess.CalledProcessError:
+                print(f"failed: {scenario} {server}", file=sys.stderr)
+                failed = True
+            else:
+                print(json.dumps({"scenario": scenario, "server": server, **report}), flush=True)
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
