@@ -1,0 +1,131 @@
+#!/usr/bin/env python3
+"""Builds lenore and its peers, measures them in turns, and prints a Markdown table.
+
+Each ratio compares two runs made back to back, which cancels slow drift in the machine.
+"""
+import argparse
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median, quantiles
+
+from net.scripts import matrix
+
+BENCHES = Path(__file__).resolve().parent
+SUBJECT = "lenore"
+
+
+@dataclass(frozen=True)
+class Row:
+    """One cost. Lower is better."""
+
+    name: str
+    cost: str
+    unit: str
+    peer: str
+    target: float  # the most that lenore may cost, as a multiple of the peer
+
+
+@dataclass(frozen=True)
+class Workload(Row):
+    """A row named for a workload of the `peers` program."""
+
+    builds = [(BENCHES / "peers",)]
+
+    def measure(self, who):
+        return float(subprocess.check_output([BENCHES / "peers/target/release/peers", self.name, who]))
+
+
+@dataclass(frozen=True)
+class Scenario(Row):
+    """A row named for a scenario in matrix.py."""
+
+    field: str = "server_cpu_ns_per_msg"
+
+    builds = [(BENCHES / "net",), (BENCHES.parent, "--examples")]
+
+    def measure(self, who):
+        return matrix.measure(self.name, who)[self.field]
+
+
+ROWS = [
+    Workload("pingpong", "message between two sessions", "ns", "stakker", 1.5),
+    Workload("ring", "hop round 1,000 sessions", "ns", "stakker", 1.5),
+    Workload("fanout", "message from one session to many", "ns", "stakker", 1.5),
+    Workload("spawn", "starting and stopping a session", "ns", "tokio", 0.2),
+    Workload("memory", "idle session", "B", "actix", 0.25),
+    Scenario("echo-d1", "server CPU per line, depth 1", "ns", "raw-mio", 1.15),
+    Scenario("echo-d32", "server CPU per line, depth 32", "ns", "raw-mio", 1.2),
+    Scenario("chat-50-w8", "server CPU per delivery, 50 talkers, window 8", "ns", "raw-mio", 1.2),
+    Scenario("idle", "idle echo connection", "B", "tokio-local", 0.5, "rss_bytes_per_conn"),
+]
+
+
+def build(rows):
+    for workspace, *flags in sorted({build for row in rows for build in row.builds}):
+        # Naming the directory overrides any setting that would leave stale programs in it.
+        command = ["cargo", "build", "--release", "--target-dir", "target", *flags]
+        subprocess.check_call(command, cwd=workspace)
+
+
+def measure_pairs(rows, rounds):
+    """Returns each row's (lenore, peer) figures, one pair for each round."""
+    pairs = {row: [] for row in rows}
+    for number in range(1, rounds + 1):
+        print(f"round {number} of {rounds}", file=sys.stderr)
+        for row in rows:
+            # Neither side always has the advantage, or the burden, of going first.
+            order = [SUBJECT, row.peer] if number % 2 else [row.peer, SUBJECT]
+            figures = {who: row.measure(who) for who in order}
+            pairs[row].append((figures[SUBJECT], figures[row.peer]))
+    return pairs
+
+
+def figure(samples, unit):
+    middle = median(samples)
+    return f"{middle:,.{1 if middle < 100 else 0}f} {unit}"
+
+
+def cells(row, pairs):
+    ours, theirs = zip(*pairs)
+    ratios = [our / their for our, their in pairs]
+    low, middle, high = quantiles(ratios, method="inclusive") if len(ratios) > 1 else ratios * 3
+    return [
+        f"`{row.name}`: {row.cost}",
+        figure(ours, row.unit),
+        row.peer,
+        figure(theirs, row.unit),
+        f"{middle:.2f} ({low:.2f}-{high:.2f})",
+        f"{row.target:g}" + (", **missed**" if middle > row.target else ""),
+    ]
+
+
+def print_table(results):
+    print(f"| Cost | {SUBJECT} | Peer | Peer's cost | Ratio (quartiles) | Target |")
+    print("|---|--:|---|--:|--:|--:|")
+    for row, pairs in results.items():
+        print("|", " | ".join(cells(row, pairs)), "|")
+
+
+def main():
+    names = list(dict.fromkeys(row.name for row in ROWS))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"only these: {', '.join(names)}")
+    parser.add_argument("--rounds", type=int, default=7, help="pairs of runs for each row (default 7)")
+    args = parser.parse_args()
+    if unknown := [name for name in args.rows if name not in names]:
+        parser.error(f"no row is called {', '.join(unknown)}; there are {', '.join(names)}")
+    if args.rounds < 1:
+        parser.error("--rounds must be at least 1")
+
+    rows = [row for row in ROWS if not args.rows or row.name in args.rows]
+    try:
+        build(rows)
+        print_table(measure_pairs(rows, args.rounds))
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"failed with status {error.returncode}: {' '.join(map(str, error.cmd))}")
+
+
+if __name__ == "__main__":
+    main()
