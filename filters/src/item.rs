@@ -21,7 +21,7 @@ pub enum Item<'a> {
 
 impl Item<'_> {
     /// Appends text or bytes as they are. A [`Value`](Item::Value) is refused.
-    #[inline]
+    #[inline(always)]
     pub fn write_to(self, output: &mut Vec<u8>) -> Result<(), FilterError> {
         match self {
             Self::Text(text) => output.extend_from_slice(text.as_bytes()),

@@ -89,11 +89,23 @@ impl fmt::Display for Panicked {
 
 impl std::error::Error for Panicked {}
 
+#[cold]
+#[inline(never)]
+pub(crate) fn panic_error(payload: Box<dyn Any + Send>) -> Error {
+    Box::new(Panicked::new(payload))
+}
+
 impl Core {
-    /// Records a failure. DIE is raised for it once no handler is running.
+    /// Fails a session. DIE is raised for it once no handler is running.
     #[cold]
     #[inline(never)]
-    pub(crate) fn fail(&mut self, route: Route, handler: &str, error: Error) -> Failure {
+    pub(crate) fn fail(&mut self, route: Route, handler: &str, error: Error) {
+        self.failure(route, handler, error);
+    }
+
+    /// Like `fail`, for a caller that is to hear of the failure too.
+    #[cold]
+    pub(crate) fn failure(&mut self, route: Route, handler: &str, error: Error) -> Failure {
         let (index, flags) = (route.to, self.sessions[route.to].flags);
         let refused_by_stop =
             self.is_stopping(index) && error.downcast_ref() == Some(&Refused::Stopping);

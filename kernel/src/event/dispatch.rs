@@ -1,7 +1,7 @@
 //! Running one handler. This is the path that every event takes.
 
 use crate::core::Core;
-use crate::failure::Panicked;
+use crate::failure::panic_error;
 use crate::session::ROOT;
 use crate::{CallError, Cx, Outcome, Refused, Session};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -92,7 +92,9 @@ impl Core {
         }
         let answer = match self.enter(route, handler) {
             Some(Ok(answer)) => Ok(answer),
-            Some(Err(panic)) => Err(CallError::Panicked(self.fail(route, name, panic.into()))),
+            Some(Err(panic)) => {
+                Err(CallError::Panicked(self.failure(route, name, panic_error(panic))))
+            }
             None => Err(Refused::Gone.into()),
         };
         if self.shared.attention.get() {
@@ -111,8 +113,8 @@ impl Core {
     ) {
         match self.enter(route, |me, cx| handler(me, cx).into_result()) {
             None | Some(Ok(Ok(()))) => {}
-            Some(Ok(Err(error))) => drop(self.fail(route, name, error)),
-            Some(Err(panic)) => drop(self.fail(route, name, panic.into())),
+            Some(Ok(Err(error))) => self.fail(route, name, error),
+            Some(Err(panic)) => self.fail(route, name, panic_error(panic)),
         }
     }
 
@@ -122,18 +124,15 @@ impl Core {
         &mut self,
         route: Route,
         handler: impl FnOnce(&mut S, &mut Cx<S>) -> T,
-    ) -> Option<Result<T, Panicked>> {
+    ) -> Option<std::thread::Result<T>> {
         let Some(mut heap) = self.sessions.slot(route.to).heap.take() else {
             self.dead_letter(handler);
             return None;
         };
-        let result = catch_unwind(AssertUnwindSafe(|| {
-            let me = heap.downcast_mut().expect("the receiver's type was checked when sending");
-            handler(me, &mut Cx::new(self, route))
-        }));
-        // The slot is empty, and `forget` spares the check.
-        std::mem::forget(self.sessions.slot(route.to).heap.replace(heap));
-        Some(result.map_err(Panicked::new))
+        let result =
+            catch_unwind(AssertUnwindSafe(|| handler(&mut heap, &mut Cx::new(self, route))));
+        self.sessions.slot(route.to).heap.put(heap);
+        Some(result)
     }
 
     #[cold]

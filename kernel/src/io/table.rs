@@ -195,7 +195,7 @@ impl Core {
 
     pub(super) fn fail_source_owner(&mut self, key: SourceKey, place: &str, error: Error) {
         match self.sources.owner(key) {
-            Some(owner) => drop(self.fail(Route::from_kernel(owner), place, error)),
+            Some(owner) => self.fail(Route::from_kernel(owner), place, error),
             None => self.warn(format_args!("{place} failed: {error}")),
         }
     }

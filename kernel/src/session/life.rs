@@ -20,7 +20,8 @@ impl Core {
         let started = catch_unwind(AssertUnwindSafe(|| start(&mut Cx::new(self, route))));
         match started.unwrap_or_else(|payload| Err(Panicked::new(payload).into())) {
             Ok(heap) => {
-                self.welcome(id, Box::new(heap));
+                self.sessions.slot(id.index).heap.put(Box::new(heap));
+                self.welcome(id);
                 Ok(Addr::new(id))
             }
             Err(error) => {
@@ -48,8 +49,7 @@ impl Core {
         Ok(id)
     }
 
-    fn welcome(&mut self, id: SessionId, heap: Box<dyn Any>) {
-        self.sessions.slot(id.index).heap = Some(heap);
+    fn welcome(&mut self, id: SessionId) {
         self.give_notices(id.index);
         self.sessions[id.index].flags.set(Flags::ANNOUNCED);
         self.notify(self.sessions.parent(id.index), Notice::Child(id, Change::Created));
@@ -172,7 +172,7 @@ impl Core {
         self.do_chores();
         self.shared.set_alive(id, false);
         self.sessions.unlink(index);
-        let heap = self.sessions.slot(index).heap.take();
+        let heap = std::mem::take(&mut self.sessions.slot(index).heap);
         self.dispose(heap);
         self.do_chores();
         self.cancel_timers(index);

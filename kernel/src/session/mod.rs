@@ -1,6 +1,8 @@
 //! Sessions: their hooks, their table and tree, what holds them, and how they start and stop.
 
 mod alias;
+#[allow(unsafe_code)]
+mod heap;
 mod hold;
 mod id;
 mod life;

@@ -3,6 +3,7 @@
 //! A queued event holds the slots of its sender and its receiver, so inside the kernel an index is
 //! enough. The slot of a session that has stopped is reused once the last such event has left.
 
+use super::heap::Heap;
 use super::hold::Count;
 use super::notice::{self, Notice};
 use super::tree::Family;
@@ -15,7 +16,7 @@ use crate::timer::TimerKey;
 use crate::{Cause, Session, SessionId};
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
-use std::any::{Any, TypeId, type_name};
+use std::any::{TypeId, type_name};
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 use std::rc::Rc;
@@ -32,7 +33,7 @@ const VACANT: u64 = u64::MAX;
 pub(crate) struct Slot {
     serial: u64,
     /// Taken out while a handler runs.
-    pub(crate) heap: Option<Box<dyn Any>>,
+    pub(crate) heap: Heap,
     pub(crate) holds: u32,
 }
 
@@ -150,7 +151,7 @@ impl Table {
     pub(crate) fn new() -> Self {
         Self {
             // The root holds itself, and no post reaches it.
-            slots: vec![Slot { serial: GONE, heap: None, holds: 1 }],
+            slots: vec![Slot { serial: GONE, heap: Heap::default(), holds: 1 }],
             records: vec![Record::new(Kind::of::<()>())],
             vacant: Vec::new(),
             live: 0,
@@ -162,7 +163,7 @@ impl Table {
     pub(super) fn insert(&mut self, kind: &'static Kind) -> SessionId {
         let index = self.vacant.pop().unwrap_or_else(|| {
             let index = self.slots.len().try_into().expect("fewer than 2^32 sessions");
-            self.slots.push(Slot { serial: VACANT, heap: None, holds: 0 });
+            self.slots.push(Slot { serial: VACANT, heap: Heap::default(), holds: 0 });
             self.records.push(Record::new(kind));
             index
         });
@@ -216,7 +217,7 @@ impl Table {
     /// Whether a handler of this session could run now.
     #[inline]
     pub(crate) fn is_free(&self, index: u32) -> bool {
-        self.slots[index as usize].heap.is_some() && !self[index].flags.has(Flags::FAILING)
+        self.slots[index as usize].heap.is_present() && !self[index].flags.has(Flags::FAILING)
     }
 
     #[inline]
@@ -256,6 +257,7 @@ impl Table {
     }
 
     #[cold]
+    #[inline(never)]
     fn list_unheld(&mut self, index: u32) {
         self.unheld.push(index);
     }

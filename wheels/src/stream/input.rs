@@ -14,8 +14,13 @@ use std::mem::{replace, take};
 const RECORDS_PER_TURN: u32 = 64;
 
 /// A filter whose type is erased.
+///
+/// Text and bytes have methods of their own so that they travel in registers. An `Item` goes through
+/// memory, where loading it waits for the cache misses of earlier puts: that doubles a broadcast's cost.
 pub(crate) trait Codec: Any {
     fn encode(&mut self, item: Item, output: &mut Vec<u8>) -> Result<(), FilterError>;
+    fn encode_text(&mut self, text: &str, output: &mut Vec<u8>) -> Result<(), FilterError>;
+    fn encode_bytes(&mut self, bytes: &[u8], output: &mut Vec<u8>) -> Result<(), FilterError>;
     fn name(&self) -> &'static str;
 }
 
@@ -23,6 +28,14 @@ impl<F: Filter> Codec for F {
     #[inline]
     fn encode(&mut self, item: Item, output: &mut Vec<u8>) -> Result<(), FilterError> {
         self.put(item, output)
+    }
+
+    fn encode_text(&mut self, text: &str, output: &mut Vec<u8>) -> Result<(), FilterError> {
+        self.put(Item::Text(text), output)
+    }
+
+    fn encode_bytes(&mut self, bytes: &[u8], output: &mut Vec<u8>) -> Result<(), FilterError> {
+        self.put(Item::Bytes(bytes), output)
     }
 
     fn name(&self) -> &'static str {

@@ -8,15 +8,22 @@ use lenore_kernel::source::{Io, Ready};
 use std::io::{self, ErrorKind};
 use std::panic::Location;
 
+#[cold]
+fn default_filter() -> Box<dyn Codec> {
+    Box::new(Lines::default())
+}
+
 impl Stream {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn put(&self, item: Item, place: &'static Location<'static>) {
         self.append(place, |state| {
             let State { extras, filter, output, .. } = state;
             let own = extras.as_mut().and_then(|extras| extras.output_filter.as_mut());
-            match own.or(filter.as_mut()) {
-                Some(filter) => filter.encode(item, output.buffer()),
-                None => Lines::default().encode(item, output.buffer()),
+            let filter = own.unwrap_or_else(|| filter.get_or_insert_with(default_filter));
+            match item {
+                Item::Text(text) => filter.encode_text(text, output.buffer()),
+                Item::Bytes(bytes) => filter.encode_bytes(bytes, output.buffer()),
+                _ => filter.encode(item, output.buffer()),
             }
         });
     }
