@@ -43,7 +43,7 @@ impl Shared {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn record(&self, chore: Chore) {
         if !self.kernel_is_gone.get() {
             self.chores.borrow_mut().push_back(chore);
@@ -83,7 +83,13 @@ impl Core {
     /// Does what handles have recorded, in order.
     #[inline]
     pub(crate) fn do_chores(&mut self) {
-        while self.shared.attention.get() {
+        if !self.shared.chores.borrow().is_empty() {
+            self.do_each_chore();
+        }
+    }
+
+    fn do_each_chore(&mut self) {
+        loop {
             let chore = self.shared.chores.borrow_mut().pop_front();
             match chore {
                 Some(Chore::Hold(session, grip)) => self.grip(session, grip),

@@ -76,6 +76,7 @@ impl Core {
     }
 
     /// The part of a turn that makes system calls.
+    #[cold]
     #[inline(never)]
     fn end_turn(
         &mut self,
@@ -124,11 +125,14 @@ impl Core {
         }
         let queued = self.queue.len();
         self.pace.budget -= queued as isize;
-        for _ in 0..queued {
+        // The first apart: a turn of one event then runs straight through.
+        Queue::run_next(self);
+        for _ in 1..queued {
             Queue::run_next(self);
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn deliver_ticks(&mut self) {
         for _ in 0..self.ticks.len() + MAX_NEW_TICKS {

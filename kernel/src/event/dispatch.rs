@@ -44,8 +44,7 @@ impl Core {
         self.sessions.hold(route.from);
         #[inline(always)]
         move |core: &mut Core| {
-            core.sessions.release(route.to);
-            core.sessions.release(route.from);
+            core.sessions.release_each([route.to, route.from]);
             mail(core, route);
         }
     }
@@ -87,16 +86,14 @@ impl Core {
         handler: impl FnOnce(&mut S, &mut Cx<S>) -> T,
     ) -> Result<T, CallError> {
         self.do_chores();
-        if !self.sessions.is_free(route.to) {
-            return Err(Refused::Busy.into());
-        }
-        let answer = match self.enter(route, handler) {
-            Some(Ok(answer)) => Ok(answer),
-            Some(Err(panic)) => {
-                Err(CallError::Panicked(self.failure(route, name, panic_error(panic))))
-            }
-            None => Err(Refused::Gone.into()),
-        };
+        let is_free = self.sessions.is_free(route.to);
+        let heap = is_free.then(|| self.sessions.slot(route.to).heap.take());
+        let mut heap = heap.flatten().ok_or(Refused::Busy)?;
+        let answer =
+            catch_unwind(AssertUnwindSafe(|| handler(&mut heap, &mut Cx::new(self, route))));
+        self.sessions.slot(route.to).heap.put(heap);
+        let answer = answer
+            .map_err(|panic| CallError::Panicked(self.failure(route, name, panic_error(panic))));
         if self.shared.attention.get() {
             self.after_handler(route, name);
         }
@@ -111,28 +108,17 @@ impl Core {
         name: &str,
         handler: impl FnOnce(&mut S, &mut Cx<S>) -> R,
     ) {
-        match self.enter(route, |me, cx| handler(me, cx).into_result()) {
-            None | Some(Ok(Ok(()))) => {}
-            Some(Ok(Err(error))) => self.fail(route, name, error),
-            Some(Err(panic)) => self.fail(route, name, panic_error(panic)),
-        }
-    }
-
-    /// Lends the receiver's heap to `handler`. `None` means that the receiver is gone.
-    #[inline(always)]
-    fn enter<S: Session, T>(
-        &mut self,
-        route: Route,
-        handler: impl FnOnce(&mut S, &mut Cx<S>) -> T,
-    ) -> Option<std::thread::Result<T>> {
         let Some(mut heap) = self.sessions.slot(route.to).heap.take() else {
-            self.dead_letter(handler);
-            return None;
+            return self.dead_letter(handler);
         };
-        let result =
-            catch_unwind(AssertUnwindSafe(|| handler(&mut heap, &mut Cx::new(self, route))));
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| {
+            if let Err(error) = handler(&mut heap, &mut Cx::new(self, route)).into_result() {
+                self.fail(route, name, error);
+            }
+        })) {
+            self.fail(route, name, panic_error(panic));
+        }
         self.sessions.slot(route.to).heap.put(heap);
-        Some(result)
     }
 
     #[cold]

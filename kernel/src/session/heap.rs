@@ -37,11 +37,17 @@ impl Heap {
     /// Takes the value out, if it is there and is an `S`.
     #[inline(always)]
     pub(crate) fn take<S: 'static>(&mut self) -> Option<Box<S>> {
-        if self.layout.id != TypeId::of::<S>() {
+        // One type may have several copies of its layout, but two types never share one.
+        if !std::ptr::eq(self.layout, Layout::of::<S>()) && !self.is(TypeId::of::<S>()) {
             return None;
         }
         // SAFETY: by the invariant this is a `Box<S>`, and it is no longer ours.
         self.value.take().map(|value| unsafe { Box::from_raw(value.cast::<S>().as_ptr()) })
+    }
+
+    #[cold]
+    fn is(&self, id: TypeId) -> bool {
+        self.layout.id == id
     }
 
     /// Fills an empty heap. A value that was there would leak.

@@ -79,6 +79,7 @@ pub struct Hold {
 }
 
 impl Hold {
+    #[inline]
     pub(crate) fn new(shared: &Rc<Shared>, record: HoldRecord, grip: Grip) -> Self {
         shared.record(Chore::Hold(record.session, grip));
         Self { shared: shared.clone(), key: shared.holds.borrow_mut().insert(record), grip }

@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// A session of any type.
 ///
-/// An id is unique in the process and never reaches a newer session. Ids sort by order of creation.
+/// An id is unique in the process and never reaches a newer session. A kernel's ids sort by order
+/// of creation.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SessionId {
     pub(crate) serial: u64,
@@ -18,10 +19,22 @@ pub struct SessionId {
 impl SessionId {
     /// The root of the tree. It can be signalled, but has no handlers.
     pub const KERNEL: Self = Self { serial: 0, index: ROOT };
+}
 
-    pub(super) fn fresh(index: u32) -> Self {
+/// One kernel's supply of serial numbers. It takes them in blocks, as an atomic step is slow.
+#[derive(Default)]
+pub(super) struct Serials(std::ops::Range<u64>);
+
+impl Serials {
+    #[inline]
+    pub(super) fn next(&mut self) -> u64 {
+        const BLOCK: u64 = 1000;
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        Self { serial: NEXT.fetch_add(1, Ordering::Relaxed), index }
+        self.0.next().unwrap_or_else(|| {
+            let first = NEXT.fetch_add(BLOCK, Ordering::Relaxed);
+            self.0 = first + 1..first + BLOCK;
+            first
+        })
     }
 }
 

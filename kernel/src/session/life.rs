@@ -87,6 +87,7 @@ impl Core {
     }
 
     /// Stops the sessions that nothing holds. Each round goes through its list from last to first.
+    #[cold]
     #[inline(never)]
     pub(crate) fn sweep(&mut self) {
         let mut round = std::mem::take(&mut self.sessions.unheld);

@@ -5,6 +5,7 @@
 
 use super::heap::Heap;
 use super::hold::Count;
+use super::id::Serials;
 use super::notice::{self, Notice};
 use super::tree::Family;
 use super::watch::Watch;
@@ -140,6 +141,7 @@ pub(crate) struct Table {
     slots: Vec<Slot>,
     records: Vec<Record>,
     vacant: Vec<u32>,
+    serials: Serials,
     live: usize,
     /// The sum of every record's `active`.
     pub(super) active: usize,
@@ -154,6 +156,7 @@ impl Table {
             slots: vec![Slot { serial: GONE, heap: Heap::default(), holds: 1 }],
             records: vec![Record::new(Kind::of::<()>())],
             vacant: Vec::new(),
+            serials: Serials::default(),
             live: 0,
             active: 0,
             unheld: Vec::new(),
@@ -161,17 +164,18 @@ impl Table {
     }
 
     pub(super) fn insert(&mut self, kind: &'static Kind) -> SessionId {
-        let index = self.vacant.pop().unwrap_or_else(|| {
-            let index = self.slots.len().try_into().expect("fewer than 2^32 sessions");
-            self.slots.push(Slot { serial: VACANT, heap: Heap::default(), holds: 0 });
-            self.records.push(Record::new(kind));
+        let serial = self.serials.next();
+        let index = if let Some(index) = self.vacant.pop() {
+            self.slot(index).serial = serial;
+            self[index] = Record::new(kind);
             index
-        });
-        let id = SessionId::fresh(index);
-        self.slot(index).serial = id.serial;
-        self[index] = Record::new(kind);
+        } else {
+            self.slots.push(Slot { serial, heap: Heap::default(), holds: 0 });
+            self.records.push(Record::new(kind));
+            (self.slots.len() - 1).try_into().expect("fewer than 2^32 sessions")
+        };
         self.live += 1;
-        id
+        SessionId { serial, index }
     }
 
     /// Marks a session as gone and drops all its holds but mail.
@@ -249,18 +253,26 @@ impl Table {
 
     #[inline(always)]
     pub(crate) fn release(&mut self, index: u32) {
-        let slot = self.slot(index);
-        slot.holds -= 1;
-        if slot.holds == 0 {
-            self.list_unheld(index);
-        }
+        self.release_each([index]);
     }
 
-    #[cold]
-    #[inline(never)]
-    fn list_unheld(&mut self, index: u32) {
-        self.unheld.push(index);
+    #[inline(always)]
+    pub(crate) fn release_each<const N: usize>(&mut self, indices: [u32; N]) {
+        let slots = &mut self.slots[..];
+        for index in indices {
+            let slot = &mut slots[index as usize];
+            slot.holds -= 1;
+            if slot.holds == 0 {
+                push_cold(&mut self.unheld, index);
+            }
+        }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn push_cold(list: &mut Vec<u32>, index: u32) {
+    list.push(index);
 }
 
 impl Index<u32> for Table {
