@@ -1,0 +1,10 @@
+//! The examples, run as their users run them: with real sockets, processes and signals.
+#![cfg(target_os = "linux")]
+
+#[path = "../common/mod.rs"]
+mod common;
+mod support;
+
+mod chat;
+mod echo;
+mod servers;
