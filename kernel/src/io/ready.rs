@@ -49,9 +49,10 @@ impl Ready {
     pub const PRIORITY: Self = Self(1 << 3);
     /// The time given to [`Io::set_deadline`](super::Io::set_deadline) has come.
     pub const DEADLINE: Self = Self(1 << 4);
-
     /// The answer to [`Io::resume`](super::Io::resume).
     pub const RESUMED: Self = Self(1 << 5);
+    /// The descriptor has an error, such as a reset by the peer.
+    pub const ERROR: Self = Self(1 << 6);
 
     /// Whether any of `flags` is set.
     #[inline]
@@ -65,7 +66,7 @@ impl Ready {
         flag(event.is_readable(), Self::READ)
             | flag(event.is_writable() || event.is_write_closed(), Self::WRITE)
             | flag(event.is_read_closed(), Self::READ | Self::CLOSED)
-            | flag(event.is_error(), Self::READ | Self::WRITE | Self::CLOSED)
+            | flag(event.is_error(), Self::READ | Self::WRITE | Self::CLOSED | Self::ERROR)
             | flag(event.is_priority(), Self::PRIORITY)
     }
 }

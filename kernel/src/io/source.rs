@@ -52,7 +52,8 @@ pub enum Ending {
     Shutdown,
     /// The shutdown is ending child processes.
     Terminate,
-    /// The shutdown has waited long enough: close now, and name what was lost with [`Io::cut_off`].
+    /// The shutdown has waited long enough, or the source has panicked: close now, and name what was
+    /// lost with [`Io::cut_off`].
     CutOff,
 }
 

@@ -235,10 +235,19 @@ impl Core {
         let Some(entry) = self.sources.entries.get(key) else { return };
         let (source, mut io) = (entry.source.clone(), Io { core: self, key });
         if let Err(payload) = catch_unwind(AssertUnwindSafe(move || call(&*source, &mut io))) {
-            self.fail_source_owner(key, "a wheel or its filter", Panicked::new(payload).into());
-            self.close_source(key);
+            self.source_panicked(key, Panicked::new(payload));
         }
         self.settle();
+    }
+
+    /// Handles may keep the source in memory, so it is told to let go of its descriptors.
+    #[cold]
+    fn source_panicked(&mut self, key: SourceKey, panic: Panicked) {
+        self.fail_source_owner(key, "a wheel or its filter", panic.into());
+        if let Some(source) = self.sources.entries.get(key).map(|entry| entry.source.clone()) {
+            self.guard(move |core| source.linger(&mut Io { core, key }, Ending::CutOff));
+        }
+        self.close_source(key);
     }
 
     fn tell_source(&mut self, key: SourceKey, ending: Ending) {

@@ -110,6 +110,17 @@ impl Stream {
         if may_owe { io.when_settled() } else { self.close_by_itself(io) }
     }
 
+    /// After the end of input no read would report a reset, and the next write may never come.
+    #[cold]
+    pub(super) fn notice_reset(&self, io: &mut Io) {
+        let state = self.state.borrow();
+        let is_half_closed = state.inflow == Inflow::Ended && state.outflow == Outflow::Flowing;
+        if is_half_closed && state.conn.as_ref().is_some_and(|conn| conn.is_connection()) {
+            drop(state);
+            self.fail(io, WheelError::Write(ErrorKind::ConnectionReset.into()));
+        }
+    }
+
     /// Follows each write of a closing stream.
     pub(super) fn go_on_closing(&self, io: &mut Io) {
         self.discard_input(io);

@@ -161,6 +161,11 @@ impl Stream {
             let outflow =
                 if output.is_none() && input.is_some() { Outflow::Ended } else { Outflow::Flowing };
             attach(&port, &mut conn)?;
+            // A connection from another wheel brings that wheel's unsent bytes.
+            let flush_queued = conn.wants_flush();
+            if flush_queued {
+                port.flush_soon();
+            }
             let state = State {
                 conn: Some(conn),
                 output: Output::default(),
@@ -181,7 +186,7 @@ impl Stream {
                 interrupted: false,
                 reading: false,
                 resume_queued: false,
-                flush_queued: false,
+                flush_queued,
                 paused: false,
                 self_paced: false,
                 vital: false,
@@ -290,6 +295,9 @@ impl Source for Stream {
         if ready.has(Ready::DEADLINE) {
             self.deadline_passed(io);
         }
+        if ready.has(Ready::ERROR) {
+            self.notice_reset(io);
+        }
         self.serve_input(io, ready);
     }
 
@@ -327,7 +335,7 @@ impl State {
 }
 
 impl Drop for Stream {
-    /// Only a panic or a dropped kernel leaves anything to do here.
+    /// Only a driver that panics while it is being closed leaves anything to do here.
     fn drop(&mut self) {
         self.shut(&mut self.state.borrow_mut());
     }

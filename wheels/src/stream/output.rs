@@ -13,6 +13,18 @@ fn default_filter() -> Box<dyn Codec> {
     Box::new(Lines::default())
 }
 
+/// Takes back the part of an item that was encoded before an error or a panic.
+struct Undo<'s> {
+    state: &'s mut State,
+    queued: usize,
+}
+
+impl Drop for Undo<'_> {
+    fn drop(&mut self) {
+        self.state.output.buffer().truncate(self.queued);
+    }
+}
+
 impl Stream {
     #[inline(always)]
     pub(crate) fn put(&self, item: Item, place: &'static Location<'static>) {
@@ -47,9 +59,8 @@ impl Stream {
         if !state.flush_queued {
             self.begin_output(state);
         }
-        let queued = state.output.buffer().len();
-        if let Err(error) = encode(state) {
-            state.output.buffer().truncate(queued);
+        let undo = Undo { queued: state.output.buffer().len(), state };
+        if let Err(error) = encode(undo.state).map(|()| std::mem::forget(undo)) {
             self.refuse(place, error);
         }
         if state.output.is_near_limits() {
