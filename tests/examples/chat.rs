@@ -260,6 +260,16 @@ mod commands {
     }
 
     #[test]
+    fn a_command_is_ended_when_its_output_shows_that_the_asker_has_left() {
+        let server = chat(&["late=echo $$; sleep 0.2; echo anybody; exec sleep 600"]);
+        let mut ann = join(&server, "ann");
+        ann.send("/late\n");
+        let pid = ann.line().strip_prefix("* late: ").unwrap().parse().unwrap();
+        drop(ann);
+        wait_until_dead(&[pid]);
+    }
+
+    #[test]
     fn out_of_descriptors_a_command_fails_and_its_asker_stays() {
         let server = chat(&[]);
         let mut ann = join(&server, "ann");

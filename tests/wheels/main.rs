@@ -1,0 +1,15 @@
+//! Wheels and drivers, through the public API, on real sockets and processes.
+#![cfg(target_os = "linux")]
+
+#[path = "../common/mod.rs"]
+mod common;
+mod support;
+
+mod back_pressure;
+mod children;
+mod closing;
+mod fairness;
+mod faults;
+mod listening;
+mod shutdown;
+mod switching;

@@ -1,0 +1,97 @@
+//! What an orderly shutdown does to listeners, connections and children.
+
+use crate::children::{KILLED, printed_pid, shell};
+use crate::common::is_alive;
+use crate::support::{MIB, Probe, Rig};
+use lenore::prelude::*;
+use std::thread;
+
+const STOPPED: &str = "stopped: the kernel shut down";
+
+#[test]
+fn listeners_and_input_end_while_a_child_has_its_last_say() {
+    let mut rig = Rig::new();
+    let peer = rig.connect(|io| io.input(Lines::default(), Probe::note_line));
+    let address = rig.act(|me, cx| {
+        me.listeners.push(Listener::bind(cx, "127.0.0.1:0", |me, _, _| me.note("conn")).unwrap());
+        me.listeners[0].address().inet().unwrap()
+    });
+    shell(&mut rig, "trap 'echo bye; exit 4' TERM; sleep 600 & echo ready; wait");
+    rig.expect(&["ready"]);
+    let _waiting = std::net::TcpStream::connect(address).unwrap();
+    peer.send("too late\n");
+    rig.kernel.shutdown();
+    assert_eq!(rig.run_out().cut_off, [""; 0]);
+    rig.expect(&["bye", "exit status: 4", STOPPED]);
+}
+
+#[test]
+fn output_is_flushed_before_the_run_ends() {
+    let mut rig = Rig::new();
+    let peer = rig.connect(|io| io.put_raw(vec![7; 4 * MIB]));
+    peer.send("never read\n");
+    peer.socket.set_nonblocking(false).unwrap();
+    let reader = thread::spawn(move || std::io::copy(&mut &peer.socket, &mut std::io::sink()));
+    rig.kernel.shutdown();
+    assert_eq!(rig.run_out().cut_off, [""; 0]);
+    assert_eq!(reader.join().unwrap().unwrap(), 4 * MIB as u64);
+}
+
+#[test]
+fn a_peer_that_never_reads_is_cut_off_and_named() {
+    let mut rig = Rig::with_short_grace();
+    let peer = rig.connect(|io| io.put_raw(vec![7; 4 * MIB]));
+    rig.kernel.shutdown();
+    let ended = rig.run_out();
+    let name = format!("bytes for the connection with {}", peer.socket.local_addr().unwrap());
+    assert!(matches!(&ended.cut_off[..], [only] if only.ends_with(&name)), "{ended:?}");
+    assert!(ended.is_success());
+}
+
+#[test]
+fn a_child_that_ignores_term_is_killed_named_and_still_reported() {
+    let mut rig = Rig::with_short_grace();
+    let pid = shell(&mut rig, "trap '' TERM; sleep 600 & echo $!; wait");
+    let grandchild = printed_pid(&mut rig);
+    rig.kernel.shutdown();
+    let ended = rig.run_out();
+    assert!(matches!(&ended.cut_off[..], [only] if only.contains(&pid.to_string())), "{ended:?}");
+    rig.expect(&[KILLED, STOPPED]);
+    rig.until("the grandchild is dead", |_| !is_alive(grandchild));
+}
+
+#[test]
+fn a_grandchild_that_outlives_its_parent_and_ignores_term_is_killed() {
+    let mut rig = Rig::with_short_grace();
+    shell(&mut rig, "sh -c 'trap \"\" TERM; echo $$; exec sleep 600 >&-' & wait");
+    let grandchild = printed_pid(&mut rig);
+    rig.kernel.shutdown();
+    assert!(rig.run_out().is_success());
+    rig.until("the grandchild is dead", |_| !is_alive(grandchild));
+}
+
+#[test]
+fn what_a_child_leaves_in_a_paused_pipe_still_arrives() {
+    let mut rig = Rig::new();
+    shell(&mut rig, "trap 'seq 5000; exit 0' TERM; sleep 600 & echo ready; wait");
+    rig.expect(&["ready"]);
+    rig.act(|me, _| me.runs[0].stdout().unwrap().pause());
+    rig.kernel.shutdown();
+    assert_eq!(rig.run_out().cut_off, [""; 0]);
+    assert_eq!(rig.log()[4999..], ["5000", "exit status: 0", STOPPED]);
+}
+
+#[test]
+fn a_child_that_is_started_during_the_shutdown_is_ended_too() {
+    let mut rig = Rig::new();
+    rig.act(|me, cx| {
+        let run = Run::command(cx, ["sleep", "600"]).on_exit(|me, cx, _| {
+            let again = Run::command(cx, ["sleep", "600"]).on_exit(|me, _, status| me.note(status));
+            again.spawn().map(|run| me.runs.push(run))
+        });
+        me.runs.push(run.spawn().unwrap());
+    });
+    rig.kernel.shutdown();
+    assert_eq!(rig.run_out().cut_off, [""; 0]);
+    rig.expect(&["signal: 15 (SIGTERM)", STOPPED]);
+}
