@@ -126,6 +126,8 @@ impl Core {
             self.sessions[index].flags.set(Flags::FAILING);
             self.failures.push_back(failure.clone());
             self.shared.attention.set(true);
+        } else if self.sessions.is_occupied(index) {
+            self.report(&failure);
         } else {
             self.warn(&failure);
         }

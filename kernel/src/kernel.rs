@@ -4,7 +4,7 @@ use crate::core::Core;
 use crate::event::Route;
 use crate::io::Ending;
 use crate::session::ROOT;
-use crate::timer::Clock;
+use crate::timer::{Clock, NEVER};
 use crate::{Addr, CallError, Cause, Cx, Ended, Event, Outcome, Reason, Result, Session};
 use crate::{Signal, Snapshot, Target};
 use std::os::fd::{AsRawFd, RawFd};
@@ -76,8 +76,13 @@ impl Kernel {
     }
 
     /// Like [`run`](Self::run), but pauses at the end of a turn in which `go_on` returns false.
-    pub fn run_while(&mut self, go_on: impl FnMut() -> bool) -> Ended {
-        self.core.run(None, go_on)
+    pub fn run_while(&mut self, mut go_on: impl FnMut() -> bool) -> Ended {
+        // A turn may ask twice, and one no is enough.
+        let mut goes_on = true;
+        self.core.run(None, || {
+            goes_on = goes_on && go_on();
+            goes_on
+        })
     }
 
     /// Like [`run`](Self::run), but pauses when so much time has passed on the kernel's clock.
@@ -85,7 +90,8 @@ impl Kernel {
     /// With zero it does what is ready and never waits. A simulated kernel then does all that can be
     /// done without its clock moving.
     pub fn run_for(&mut self, period: Duration) -> Ended {
-        self.core.run(Some(self.core.clock.after(period)), || true)
+        let until = self.core.clock.after(period);
+        self.core.run((until != NEVER).then_some(until), || true)
     }
 
     /// Runs one turn, without waiting.
@@ -98,10 +104,11 @@ impl Kernel {
     /// That loop also waits for the kernel's descriptor ([`AsRawFd`]) to become readable. After
     /// either, it calls `run_for(Duration::ZERO)`.
     pub fn wait_time(&mut self) -> Option<Duration> {
-        self.core.settle();
-        let is_finished = self.core.sessions.live() == 0 && self.core.sources.is_empty();
-        let is_idle = self.core.sessions.live() > 0 && self.core.is_idle();
-        if is_finished || is_idle { Some(Duration::ZERO) } else { self.core.wait_time(None) }
+        let has_next_step = self.outside(|core| match core.sessions.live() {
+            0 => core.sources.is_empty(),
+            _ => !core.shutdown.has_begun() && core.is_idle(),
+        });
+        if has_next_step { Some(Duration::ZERO) } else { self.core.wait_time(None) }
     }
 
     /// Like [`Cx::post`], with the kernel as the sender.

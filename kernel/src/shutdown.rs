@@ -12,6 +12,11 @@ use std::time::Duration;
 pub(crate) const PATIENCE: Duration = Duration::from_secs(1);
 /// How many hops a session's last words may take before the next session stops.
 const TURNS_PER_STOP: usize = 64;
+/// For so much mail that never drains, one more session stops before the next delivery. Otherwise
+/// stopping sessions that are all busy would take quadratic time.
+const MAIL_PER_STOP: usize = 8;
+/// What a slice of events costs on a virtual clock, while a shutdown waits with a busy queue.
+const VIRTUAL_SLICE: Duration = Duration::from_millis(1);
 
 #[derive(Default)]
 pub(crate) struct Shutdown {
@@ -34,8 +39,7 @@ enum Phase {
     Begun,
     DeliveringMail,
     EndingChildren,
-    /// The next to stop is last.
-    StoppingSessions(Vec<SessionId>),
+    StoppingSessions,
     Flushing,
 }
 
@@ -73,15 +77,14 @@ impl Core {
         }
     }
 
-    /// The first reason stands, except that a failure outranks all others.
+    /// The first reason stands, unless a later one is worse.
     fn note_reason(&mut self, reason: Reason) {
-        let is_failure = |reason: &Reason| matches!(reason, Reason::Failed(_) | Reason::Error(_));
-        if self
-            .shutdown
-            .reason
-            .as_ref()
-            .is_none_or(|first| is_failure(&reason) && !is_failure(first))
-        {
+        let gravity = |reason: &Reason| match reason {
+            Reason::Failed(_) | Reason::Error(_) => 2,
+            Reason::Exit(1..) => 1,
+            _ => 0,
+        };
+        if self.shutdown.reason.as_ref().is_none_or(|first| gravity(&reason) > gravity(first)) {
             self.shutdown.reason = Some(reason);
         }
     }
@@ -97,6 +100,9 @@ impl Core {
 
     /// Stops all sessions now, with no mail delivered in between.
     pub(crate) fn stop_everything(&mut self, reason: Reason, cause: &Cause) {
+        if let (Phase::Postponed(signal), Reason::Done) = (&self.shutdown.phase, &reason) {
+            self.begin_shutdown(Reason::Signal(*signal));
+        }
         let was_idle = matches!(reason, Reason::Done) && !self.shutdown.has_begun();
         self.begin_shutdown(reason);
         self.sessions.leaves_first(ROOT).into_iter().for_each(|id| self.stop(id, cause.clone()));
@@ -118,6 +124,11 @@ impl Core {
 
     /// Takes the shutdown as far as it can go without waiting.
     pub(crate) fn advance_shutdown(&mut self) {
+        if matches!(self.shutdown.phase, Phase::DeliveringMail | Phase::EndingChildren)
+            && self.mail() > 0
+        {
+            self.clock.advance(VIRTUAL_SLICE);
+        }
         loop {
             let is_late = self.shutdown.deadline.is_some_and(|limit| self.clock.now() >= limit);
             match self.shutdown.phase {
@@ -132,21 +143,29 @@ impl Core {
                     self.tell_sources(Ending::Terminate);
                 }
                 Phase::EndingChildren if is_late || self.shutdown_can_advance() => {
-                    self.enter_phase(Phase::StoppingSessions(self.stop_order()), None);
-                    self.deliver_last_words();
+                    self.enter_phase(Phase::StoppingSessions, None);
+                    self.stop_sessions();
+                    self.enter_phase(Phase::Flushing, Some(self.grace()));
                 }
-                Phase::StoppingSessions(ref mut order) => match order.pop() {
-                    Some(id) => {
-                        self.stop(id, Cause::Shutdown);
-                        self.deliver_last_words();
-                    }
-                    None => self.enter_phase(Phase::Flushing, Some(self.grace())),
-                },
                 Phase::Flushing if is_late => {
                     self.shutdown.deadline = None;
                     self.tell_sources(Ending::CutOff);
                 }
                 _ => return,
+            }
+        }
+    }
+
+    fn stop_sessions(&mut self) {
+        self.deliver_last_words();
+        for sessions in self.stop_order() {
+            let mut sessions = sessions.into_iter();
+            while sessions.len() > 0 {
+                for id in sessions.by_ref().take(1 + self.mail() / MAIL_PER_STOP) {
+                    self.stop(id, Cause::Shutdown);
+                    self.settle();
+                }
+                self.deliver_last_words();
             }
         }
     }
@@ -162,7 +181,7 @@ impl Core {
     }
 
     /// Subtrees without an alias stop before the services that they may still write to.
-    fn stop_order(&self) -> Vec<SessionId> {
+    fn stop_order(&self) -> [Vec<SessionId>; 2] {
         let mut services = HashSet::default();
         for alias in self.aliases.values() {
             let mut index = alias.owner;
@@ -171,10 +190,7 @@ impl Core {
             }
         }
         let leaves_first = self.sessions.leaves_first(ROOT).into_iter();
-        let (mut order, others): (Vec<_>, Vec<_>) =
-            leaves_first.rev().partition(|id| services.contains(&id.index));
-        order.extend(others);
-        order
+        leaves_first.partition(|id| !services.contains(&id.index)).into()
     }
 
     pub(crate) fn note_cut_off(&mut self, what: String) {
@@ -213,7 +229,8 @@ impl<S: Session> Cx<'_, S> {
         self.exit(0);
     }
 
-    /// Like [`shutdown`](Self::shutdown), with an exit status for `main`. The first one stands.
+    /// Like [`shutdown`](Self::shutdown), with an exit status for `main`. The first that is not 0
+    /// stands.
     pub fn exit(&mut self, status: u8) {
         self.core.begin_shutdown(Reason::Exit(status));
     }

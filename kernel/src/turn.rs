@@ -110,6 +110,7 @@ impl Core {
         self.queue_due_timers(now);
         self.serve_ready_sources();
 
+        let is_pausing = std::mem::take(&mut self.pace.paused) || is_pausing;
         // Virtual time stands still while there is work, so that work belongs to the period.
         if is_pausing || (is_over && !(self.clock.is_virtual() && self.has_work())) {
             return ControlFlow::Break(Reason::Paused.into());

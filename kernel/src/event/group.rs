@@ -45,8 +45,8 @@ struct Roster<T: ?Sized> {
 
 struct Seat<T: ?Sized> {
     ticket: u64,
-    /// The member's slot, until it leaves.
-    slot: Cell<Option<u32>>,
+    /// [`SessionId::KERNEL`], which no event reaches, once the member has left.
+    member: Cell<SessionId>,
     handler: Handler<T>,
 }
 
@@ -80,7 +80,7 @@ impl<T: ?Sized> Leave for Roster<T> {
         let Some(ticket) = self.tickets.borrow_mut().remove(&session) else { return false };
         for seats in [self.seats.borrow(), self.joining.borrow()] {
             if let Ok(at) = seats.binary_search_by_key(&ticket, |seat| seat.ticket) {
-                seats[at].slot.set(None);
+                seats[at].member.set(SessionId::KERNEL);
             }
         }
         self.tidy();
@@ -94,7 +94,8 @@ impl<T: ?Sized> Roster<T> {
         let Ok(mut seats) = self.seats.try_borrow_mut() else { return };
         seats.append(&mut self.joining.borrow_mut());
         if seats.len() > 2 * self.tickets.borrow().len() {
-            let empty: Vec<_> = seats.extract_if(.., |seat| seat.slot.get().is_none()).collect();
+            let is_empty = |seat: &mut Seat<T>| seat.member.get() == SessionId::KERNEL;
+            let empty: Vec<_> = seats.extract_if(.., is_empty).collect();
             // Dropping a handler runs the user's code, which may use this group.
             drop(seats);
             drop(empty);
@@ -103,8 +104,10 @@ impl<T: ?Sized> Roster<T> {
 
     fn deliver(&self, core: &mut Core, from: u32, before_ticket: u64, payload: &T) {
         for seat in self.seats.borrow().iter().take_while(|seat| seat.ticket < before_ticket) {
-            if let Some(to) = seat.slot.get() {
-                (seat.handler)(core, Route { to, from }, payload);
+            // This also passes over the members that live in another kernel.
+            let member = seat.member.get();
+            if core.sessions.is_alive(member) {
+                (seat.handler)(core, Route { to: member.index, from }, payload);
             }
         }
     }
@@ -130,7 +133,7 @@ impl<T: ?Sized + 'static> Group<T> {
         self.remove(session);
         let ticket = self.0.next_ticket.replace(self.0.next_ticket.get() + 1);
         self.0.tickets.borrow_mut().insert(session, ticket);
-        let seat = Seat { ticket, slot: Cell::new(Some(session.index)), handler };
+        let seat = Seat { ticket, member: Cell::new(session), handler };
         self.0.joining.borrow_mut().push(seat);
         self.0.tidy();
         // Chores are done before a session is forgotten, so the slot is still this session's.

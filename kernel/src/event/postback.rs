@@ -85,8 +85,14 @@ impl<A> Postback<A> {
 }
 
 impl<A> Clone for Postback<A> {
+    #[track_caller]
     fn clone(&self) -> Self {
-        Self { session: self.session, handler: self.handler.clone(), hold: self.hold.clone() }
+        let mut clone = Self { session: self.session, handler: self.handler.clone(), hold: None };
+        // `Option::clone` would hide the caller from snapshots.
+        if let Some(hold) = &self.hold {
+            clone.hold = Some(hold.clone());
+        }
+        clone
     }
 }
 

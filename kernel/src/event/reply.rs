@@ -123,9 +123,10 @@ impl<T> Reply<T> {
         self.0.asker
     }
 
-    /// Answers, and says whom. Hands the value back if the asker has stopped or given up.
+    /// Answers, and says whom. Hands the value back if the asker has stopped, has given up or
+    /// lives in another kernel.
     pub fn send<S>(self, cx: &mut Cx<S>, value: T) -> Result<SessionId, T> {
-        if !self.is_open() {
+        if !self.is_open() || !Rc::ptr_eq(&self.0.shared, &cx.core.shared) {
             return Err(value);
         }
         let from = cx.me();

@@ -103,18 +103,26 @@ impl Sources {
         added_at: &'static Location<'static>,
         make: impl FnOnce(SourceKey) -> Result<Rc<dyn Source>, E>,
     ) -> Result<SourceKey, E> {
-        self.entries.try_insert_with_key(|key| {
-            Ok(Entry {
-                source: make(key)?,
-                added_at,
-                buffered: 0,
-                deadline: TimerKey::null(),
-                links: Links::default(),
-                owner: ROOT,
-                role,
-                holding: false,
-                ready: None,
-            })
+        struct Unmade;
+        impl Source for Unmade {
+            fn ready(&self, _: &mut Io, _: Ready) {}
+        }
+
+        let entry = |source| Entry {
+            source,
+            added_at,
+            buffered: 0,
+            deadline: TimerKey::null(),
+            links: Links::default(),
+            owner: ROOT,
+            role,
+            holding: false,
+            ready: None,
+        };
+        self.entries.try_insert_with_key(|key| make(key).map(entry)).inspect_err(|_| {
+            // Uses the key up, or requests made through its port would reach the next source.
+            let key = self.entries.insert(entry(Rc::new(Unmade)));
+            self.entries.remove(key);
         })
     }
 

@@ -61,6 +61,10 @@ impl Core {
         self.sessions[index].flags.has(Flags::DOOMED) || self.shutdown.has_begun()
     }
 
+    fn is_stillborn(&self, id: SessionId) -> bool {
+        self.sessions[id.index].flags.has(Flags::STILLBORN)
+    }
+
     fn detach(&mut self, index: u32) -> Result<(), Refused> {
         let (id, old) = (self.sessions.id(index), self.sessions.parent(index));
         let flags = self.sessions[index].flags;
@@ -99,7 +103,6 @@ impl Core {
                 } else if self.sessions.holds(index) == 0 {
                     self.stop(self.sessions.id(index), Cause::Done);
                     self.settle();
-                    self.stopwatch.restart();
                 }
             }
             round.append(&mut self.sessions.unheld);
@@ -145,13 +148,16 @@ impl Core {
         if self.sessions.has_children(index) {
             self.hand_over_children(id, heir);
         }
-        if !self.sessions[index].flags.has(Flags::STILLBORN) {
+        if !self.is_stillborn(id) {
+            self.stopwatch.restart();
             self.give_notices(index);
             (self.sessions[index].kind.stop)(self, index, &cause);
+            self.time_handler(index, "the `stop` hook");
             self.notify(heir, Notice::Child(id, Change::Stopped(cause.clone())));
         }
         self.tell_watchers(index, &cause);
         self.forget(id);
+        self.stopwatch.restart();
     }
 
     fn hand_over_children(&mut self, old: SessionId, heir: u32) {
@@ -161,6 +167,9 @@ impl Core {
             // A hook may have detached it meanwhile.
             if self.sessions.parent(child.index) == old.index {
                 self.move_under(child.index, heir);
+                if self.is_stillborn(child) {
+                    continue;
+                }
                 self.notify(heir, Notice::Child(child, Change::Gained));
                 self.notify(child.index, Notice::Parent { old, new });
             }
@@ -227,6 +236,7 @@ impl<S: Session> Cx<'_, S> {
     pub fn children(&self) -> Vec<SessionId> {
         let mut children = Vec::new();
         self.core.sessions.list_children(self.me(), &mut children);
+        children.retain(|&child| !self.core.is_stillborn(child));
         children
     }
 

@@ -31,11 +31,11 @@ impl Listener {
     pub(super) fn listen(&mut self, number: i32) {
         self.wanted[number as usize] += 1;
         if self.wanted[number as usize] == 1 {
-            os::listen(number);
+            os::install_fallback(number);
             self.signals
                 .add_signal(number)
                 .expect("`Signal` holds only numbers that can be caught");
-            os::unblock(number);
+            os::listen(number);
         }
     }
 

@@ -162,6 +162,7 @@ impl Core {
         tracing::debug!(%signal, reached = reached.len(), watchers = watchers.len(), "signal");
         self.signals.current = Some(Current { payload, handled: false });
         self.shutdown.called_off = false;
+        self.stopwatch.restart();
         for (index, handler) in watchers {
             if self.sessions.is_free(index) {
                 handler(self, index);

@@ -4,7 +4,6 @@
 //! action of ours, which does what the signal did before whenever no kernel listens.
 
 use super::groups;
-use rustix::time::{ClockId, clock_gettime};
 use signal_hook::low_level;
 use std::mem::MaybeUninit;
 use std::sync::Once;
@@ -38,6 +37,7 @@ fn disposition(number: i32) -> io::Result<libc::sighandler_t> {
 pub(super) fn can_catch(number: i32) -> bool {
     (1..LIMIT as i32).contains(&number)
         && !signal_hook::consts::FORBIDDEN.contains(&number)
+        && number != libc::SIGBUS
         && disposition(number).is_ok()
 }
 
@@ -55,9 +55,8 @@ pub(crate) fn keep_child_statuses() {
     }
 }
 
-/// Counts one more kernel as listening. Call it before registering that kernel's own action.
-pub(super) fn listen(number: i32) {
-    LISTENERS[number as usize].fetch_add(1, SeqCst);
+/// Call it before registering a kernel's own action, which hides what the signal did before.
+pub(super) fn install_fallback(number: i32) {
     FALLBACKS[number as usize].call_once(|| {
         let before = disposition(number).unwrap_or(libc::SIG_DFL);
         WAS_IGNORED[number as usize].store(before == libc::SIG_IGN, SeqCst);
@@ -67,6 +66,12 @@ pub(super) fn listen(number: i32) {
     });
 }
 
+/// Counts one more kernel as listening. Its action must be in place, or a signal could be lost.
+pub(super) fn listen(number: i32) {
+    LISTENERS[number as usize].fetch_add(1, SeqCst);
+    unblock(number);
+}
+
 pub(super) fn unlisten(number: i32) {
     if LISTENERS[number as usize].fetch_sub(1, SeqCst) == 1 && number == libc::SIGTERM {
         forget_request();
@@ -74,7 +79,7 @@ pub(super) fn unlisten(number: i32) {
 }
 
 /// A signal that was blocked when we started would never arrive.
-pub(super) fn unblock(number: i32) {
+fn unblock(number: i32) {
     let mut set = MaybeUninit::uninit();
     // SAFETY: `sigemptyset` initializes the set before the other two calls read it.
     unsafe {
@@ -106,7 +111,13 @@ fn is_second_request(number: i32) -> bool {
     if number != libc::SIGINT && number != libc::SIGTERM {
         return false;
     }
-    let time = clock_gettime(ClockId::Monotonic);
+    let mut time = MaybeUninit::<libc::timespec>::zeroed();
+    // SAFETY: the call only writes to `time`, for which all zeros are valid too. Unlike rustix's,
+    // which may allocate on its first use, it is async-signal-safe.
+    let time = unsafe {
+        libc::clock_gettime(libc::CLOCK_MONOTONIC, time.as_mut_ptr());
+        time.assume_init()
+    };
     let now =
         (time.tv_sec as u64).wrapping_mul(1_000_000_000).wrapping_add(time.tv_nsec as u64) | 1;
     let first = FIRST_REQUEST.compare_exchange(0, now, SeqCst, SeqCst);

@@ -4,7 +4,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 pub(crate) type Nanos = u64;
 
-/// Saturates: 584 years is as good as never.
+/// A time that does not come, even on a virtual clock.
+pub(crate) const NEVER: Nanos = Nanos::MAX;
+
+/// Saturates: 584 years is as good as [`NEVER`].
 #[inline]
 pub(crate) fn nanos(duration: Duration) -> Nanos {
     let whole = duration.as_secs().saturating_mul(1_000_000_000);
@@ -20,6 +23,20 @@ struct Simulated {
     now: Nanos,
     /// A moment, and what the wall clock showed then.
     wall: (Nanos, SystemTime),
+}
+
+/// Both clocks at one moment.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    wall: SystemTime,
+    now: Nanos,
+}
+
+impl Reading {
+    /// When the wall clock will show `time`, unless it jumps.
+    pub(super) fn deadline(self, time: SystemTime) -> Nanos {
+        self.now.saturating_add(nanos(time.duration_since(self.wall).unwrap_or_default()))
+    }
 }
 
 impl Clock {
@@ -65,9 +82,9 @@ impl Clock {
         }
     }
 
-    /// When the wall clock will show `time`, unless it jumps.
-    pub(crate) fn at_wall(&self, time: SystemTime) -> Nanos {
-        self.after(time.duration_since(self.wall()).unwrap_or_default())
+    /// Reads the wall clock first, so that deadlines taken from the pair err on the late side.
+    pub(super) fn read_both(&self) -> Reading {
+        Reading { wall: self.wall(), now: self.now() }
     }
 
     /// Does nothing to a real clock.

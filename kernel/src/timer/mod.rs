@@ -6,7 +6,7 @@ mod store;
 mod wheel;
 
 use alarm::Alarm;
-pub(crate) use clock::{Clock, Nanos, nanos};
+pub(crate) use clock::{Clock, NEVER, Nanos, nanos};
 pub(crate) use store::{TimerKey, Timers};
 
 use crate::event::EventKey;

@@ -3,8 +3,9 @@
 //! A timer that comes due is not delivered directly: a job that names it joins the queue. So it
 //! lines up with posts, and can be cancelled or moved right up to its delivery.
 
+use super::clock::Reading;
 use super::wheel::{Entry, Wheel};
-use super::{Alarm, Nanos, When};
+use super::{Alarm, NEVER, Nanos, When};
 use crate::chain::{self, Linked, Links};
 use crate::core::Core;
 use crate::event::EventKey;
@@ -18,8 +19,8 @@ slotmap::new_key_type! {
     pub(crate) struct TimerKey;
 }
 
-/// Stands for "not in the wheel". No deadline is this late.
-const UNFILED: Nanos = Nanos::MAX;
+/// Stands for "not in the wheel". A timer that is never due stays out of it.
+const UNFILED: Nanos = NEVER;
 
 pub(crate) struct Timer {
     pub(crate) deadline: Nanos,
@@ -52,6 +53,8 @@ pub(crate) struct Timers {
     by_event: HashMap<(u32, EventKey), TimerKey>,
     /// The timers that follow the wall clock.
     calendar: HashMap<TimerKey, SystemTime>,
+    /// What those are all aimed by, so that equal times give equal deadlines.
+    reading: Option<Reading>,
     sequence: u64,
     due: Vec<Entry<TimerKey>>,
 }
@@ -78,7 +81,7 @@ impl Timers {
     fn file(&mut self, key: TimerKey, deadline: Nanos) {
         self.sequence += 1;
         let timer = &mut self.pending[key];
-        (timer.deadline, timer.sequence) = (deadline.min(UNFILED - 1), self.sequence);
+        (timer.deadline, timer.sequence) = (deadline, self.sequence);
         // A later deadline is only stored. The old entry comes up first and is filed again.
         if timer.deadline < timer.filed {
             timer.filed = timer.deadline;
@@ -204,8 +207,11 @@ impl Core {
             When::In(wait) => self.timers.file(key, self.clock.after(wait)),
             When::At(instant) => self.timers.file(key, self.clock.at(instant)),
             When::Wall(time) => {
+                let shared = self.timers.reading.filter(|_| self.timers.has_calendar());
+                let reading = shared.unwrap_or_else(|| self.clock.read_both());
+                self.timers.reading = Some(reading);
                 self.timers.calendar.insert(key, time);
-                self.timers.file(key, self.clock.at_wall(time));
+                self.timers.file(key, reading.deadline(time).max(self.clock.now()));
             }
         }
     }
@@ -270,12 +276,9 @@ impl Core {
     pub(crate) fn recheck_calendar(&mut self) {
         let mut calendar: Vec<_> =
             self.timers.calendar.iter().map(|(&key, &time)| (key, time)).collect();
-        calendar.sort_unstable_by_key(|&(key, _)| self.timers.pending[key].sequence);
-        let (now, wall) = (self.clock.now(), self.clock.wall());
-        for (key, time) in calendar {
-            let wait = super::nanos(time.duration_since(wall).unwrap_or_default());
-            self.timers.file(key, now.saturating_add(wait));
-        }
+        calendar.sort_unstable_by_key(|&(key, time)| (time, self.timers.pending[key].sequence));
+        let reading = *self.timers.reading.insert(self.clock.read_both());
+        calendar.into_iter().for_each(|(key, time)| self.timers.file(key, reading.deadline(time)));
     }
 
     /// Queues the timers that are due, by deadline and then in the order in which they were set.
@@ -296,7 +299,9 @@ impl Core {
                 ringing.push((timer.deadline, timer.sequence, key));
             } else {
                 timer.filed = timer.deadline;
-                wheel.insert((timer.deadline, key));
+                if timer.deadline != NEVER {
+                    wheel.insert((timer.deadline, key));
+                }
             }
         }
         ringing.sort_unstable_by_key(|&(deadline, sequence, _)| (deadline, sequence));
@@ -315,9 +320,12 @@ impl Core {
         }
         if self.timers.has_calendar()
             && let Some(&time) = self.timers.calendar.get(&key)
-            && self.clock.wall() < time
         {
-            return self.timers.file(key, self.clock.at_wall(time));
+            if self.clock.wall() < time {
+                return self.recheck_calendar();
+            }
+            // A periodic timer keeps its beat on the steady clock from here on.
+            self.timers.calendar.remove(&key);
         }
         if let Some((period, tick)) = timer.alarm.repeat() {
             // The next tick on the original beat. Those that were missed are skipped.
