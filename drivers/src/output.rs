@@ -113,9 +113,10 @@ impl Output {
         driver.flush()
     }
 
-    /// Moves no more bytes than were written since the last time, so the cost stays linear.
+    /// Moves at most four bytes for each that was written, so the cost stays linear, and written
+    /// bytes add at most a quarter to the memory that [`len`](Self::len) accounts for.
     fn compact(&mut self) {
-        if self.sent >= self.len() {
+        if self.sent >= self.len() / 4 {
             self.bytes.drain(..std::mem::take(&mut self.sent));
             self.bytes.shrink_to(4 * self.bytes.len().max(self.marks.high));
         }

@@ -32,7 +32,8 @@ fn main() -> Ended {
     let options = Options::parse();
     lenore::run(|cx| {
         // When so much output is unread in all, the user who is furthest behind is dropped.
-        cx.set_limits(|limits| limits.buffers = 16 << 20);
+        // The allocator may keep three times as much.
+        cx.set_limits(|limits| limits.buffers = 10 << 20);
         let house = Rc::new(House::new(cx.spawn(Room::start)?, options.command));
         let server =
             Server::listen(cx, &options.listen, move |cx, io| Guest::start(cx, io, &house))?;

@@ -135,17 +135,20 @@ mod falling_behind {
     #[test]
     fn users_who_stop_reading_are_dropped_and_memory_stays_bounded() {
         let server = chat(&[]);
-        let stuck = ["sam", "sue", "sid"].map(|name| join(&server, name));
         let mut bob = join(&server, "bob");
-        flood(&server, &mut bob, 3500, Duration::ZERO);
-        wait_until("only the reader is left", || {
-            bob.send("/who\n");
-            bob.line() == "* here: bob"
-        });
-        assert!(server.peak_memory() < 48 * MIB, "{}", server.peak_memory());
-        for mut client in stuck {
-            assert!(client.rest().len() < 3500 * (8 << 10));
+        // The second crowd meets an allocator that the first has fragmented.
+        for _ in 0..2 {
+            let stuck = [(); 30].map(|()| join(&server, "sam"));
+            flood(&server, &mut bob, 3000, Duration::ZERO);
+            wait_until("only the reader is left", || {
+                bob.send("/who\n");
+                bob.line() == "* here: bob"
+            });
+            for mut client in stuck {
+                assert!(client.rest().len() < 3000 * (8 << 10));
+            }
         }
+        assert!(server.peak_memory() < 48 * MIB, "{}", server.peak_memory());
     }
 
     #[test]
