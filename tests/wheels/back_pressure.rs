@@ -72,6 +72,26 @@ fn past_the_hard_cap_the_wheel_fails() {
 }
 
 #[test]
+fn an_overflow_is_reported_even_if_the_wheel_was_about_to_close() {
+    for has_end_handler in [false, true] {
+        let mut rig = Rig::new();
+        let peer = rig.connect(move |io| {
+            io.set_marks(Marks { cap: MIB, ..Marks::default() });
+            if has_end_handler {
+                io.input(Lines::default(), |_, _, _| ());
+                io.on_end(|me, _| clog(me.io()));
+            } else {
+                let answer = |me: &mut Probe, _: &mut Cx<Probe>| clog(me.io());
+                io.input(Lines::default(), move |_, cx, _| cx.defer(answer, ()));
+            }
+        });
+        peer.send("last");
+        peer.finish();
+        rig.expect(&["error: more than 1048576 bytes of output are waiting", "closed"]);
+    }
+}
+
+#[test]
 fn past_the_budget_for_all_buffers_the_largest_holder_fails() {
     let mut rig = Rig::new();
     rig.act(|_, cx| cx.set_limits(|limits| limits.buffers = 4 * MIB));

@@ -13,3 +13,4 @@ mod faults;
 mod listening;
 mod shutdown;
 mod switching;
+mod transports;

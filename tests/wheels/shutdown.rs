@@ -49,6 +49,22 @@ fn a_peer_that_never_reads_is_cut_off_and_named() {
 }
 
 #[test]
+fn output_that_overflowed_just_before_the_close_is_named() {
+    let mut rig = Rig::new();
+    rig.kernel.shutdown();
+    let _peer = rig.connect(|io| {
+        io.set_marks(Marks { cap: 10, ..Marks::default() });
+        io.put("more than ten bytes");
+        io.close();
+    });
+    let ended = rig.run_out();
+    assert!(
+        matches!(&ended.cut_off[..], [only] if only.contains("more than 10 bytes")),
+        "{ended:?}"
+    );
+}
+
+#[test]
 fn a_child_that_ignores_term_is_killed_named_and_still_reported() {
     let mut rig = Rig::with_short_grace();
     let pid = shell(&mut rig, "trap '' TERM; sleep 600 & echo $!; wait");

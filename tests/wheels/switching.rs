@@ -153,6 +153,15 @@ fn unsent_bytes_leave_even_if_the_new_wheel_does_nothing() {
 }
 
 #[test]
+fn unsent_bytes_that_never_leave_are_named() {
+    let mut rig = Rig::with_short_grace();
+    let _peer = rig.connect(|io| io.put_raw(vec![7; 2 * MIB]));
+    rig.act(|me, cx| hand_over(me, cx, |_| ()));
+    rig.kernel.shutdown();
+    assert_eq!(rig.run_out().cut_off.len(), 1);
+}
+
+#[test]
 fn a_connection_can_be_taken_after_its_end_of_input() {
     let mut rig = Rig::new();
     let mut peer = rig.connect(|io| {

@@ -49,6 +49,11 @@ impl Stream {
     }
 
     pub(super) fn begin_closing(&self, state: &mut State) {
+        if state.phase == Phase::Failing {
+            // The session will never hear of it.
+            let lost = format!("the {}: {}", state.describe(), state.overflow_error());
+            self.port.then(move |io| io.cut_off(format_args!("the output for {lost}")));
+        }
         if state.phase < Phase::Closing {
             (state.phase, state.interrupted) = (Phase::Closing, true);
             if state.outflow == Outflow::Flowing {
@@ -71,10 +76,12 @@ impl Stream {
         // The low and flushed events that are due come first.
         io.catch_up();
         let mut state = self.state.borrow_mut();
-        if state.phase >= Phase::Closing {
-            return;
+        match state.phase {
+            Phase::Open => self.begin_closing(&mut state),
+            // The flush that is due reports the error, and then comes back here.
+            Phase::Failing => return,
+            Phase::Closing | Phase::Closed => return,
         }
-        self.begin_closing(&mut state);
         let on_close = state.event(|extras| &extras.on_close);
         drop(state);
         on_close.iter().for_each(|event| event(io));
@@ -185,6 +192,8 @@ impl Stream {
         let state = self.state.borrow();
         if !state.output.is_empty() {
             io.cut_off(format_args!("{} bytes for the {}", state.output.len(), state.describe()));
+        } else if state.conn.as_ref().is_some_and(|conn| conn.wants_flush()) {
+            io.cut_off(format_args!("the output for the {}", state.describe()));
         }
         drop(state);
         self.finish(io);

@@ -147,9 +147,9 @@ impl Stream {
         let state = &mut *guard;
         state.flush_queued = false;
         if state.phase == Phase::Failing {
-            let cap = state.output.marks().cap;
+            let error = state.overflow_error();
             drop(guard);
-            return self.fail(io, WheelError::Overflow { cap });
+            return self.fail(io, error);
         }
         let queued = state.output.len();
         let is_flushed = match self.write_queued(state) {
@@ -238,6 +238,10 @@ impl Stream {
 }
 
 impl State {
+    pub(super) fn overflow_error(&self) -> WheelError {
+        WheelError::Overflow { cap: self.output.marks().cap }
+    }
+
     /// Drops the queue, and all that is put from now on.
     pub(super) fn end_output(&mut self) {
         self.outflow = Outflow::Ended;
