@@ -197,6 +197,17 @@ fn a_silent_peer_meets_the_idle_timeout_and_can_still_be_told() {
 }
 
 #[test]
+fn a_vital_wheel_that_closes_all_at_once_stops_its_session() {
+    let mut rig = Rig::new();
+    let (reader, _writer) = std::io::pipe().unwrap();
+    rig.attach(lenore::SysRW::pair(Some(reader.into()), None).unwrap().into(), |io| {
+        io.set_vital(true);
+        io.set_idle_timeout(Duration::from_millis(1));
+    });
+    rig.expect(&["error: idle for 1ms", "closed", "stopped: its wheel closed"]);
+}
+
+#[test]
 fn the_idle_timeout_can_be_lifted_or_endless() {
     for limit in [None, Some(Duration::MAX)] {
         let mut rig = Rig::new();

@@ -144,12 +144,12 @@ fn a_reset_is_noticed_after_the_end_of_input() {
     let peer = rig.connect(|io| {
         io.input(Lines::default(), Probe::note_line);
         io.on_end(|me, _| me.note("end"));
+        io.set_vital(true);
     });
     peer.finish();
     rig.expect(&["end"]);
     peer.reset();
-    let events = rig.events(2);
-    assert!(events[0].starts_with("error: cannot write") && events[1] == "closed", "{events:?}");
+    rig.expect(&["error: cannot write: connection reset", "closed", "stopped: its wheel closed"]);
 }
 
 #[test]

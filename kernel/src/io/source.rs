@@ -163,6 +163,8 @@ impl Io<'_> {
 
     /// Removes the source from the kernel. None of its methods is called again.
     pub fn close(&mut self) {
+        // What it has asked of its port, such as stopping its session, must not be lost.
+        self.core.do_chores();
         self.core.close_source(self.key);
     }
 }

@@ -25,11 +25,13 @@ const WARN_EVERY: Duration = Duration::from_secs(10);
 #[must_use = "dropping a `Listener` closes it"]
 pub struct Listener(Rc<Acceptor>);
 
+type OnAccept = Box<dyn Fn(&mut Io, Conn)>;
+
 struct Acceptor {
     port: Port,
     socket: RefCell<Option<Socket>>,
     address: Address,
-    handler: Box<dyn Fn(&mut Io, Conn)>,
+    handler: OnAccept,
     paused: Cell<bool>,
     warned_at: Cell<Option<Duration>>,
 }

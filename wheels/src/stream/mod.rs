@@ -97,6 +97,7 @@ pub(crate) struct State {
 }
 
 pub(crate) type Event = Rc<dyn Fn(&mut Io)>;
+pub(crate) type ErrorEvent = Rc<dyn Fn(&mut Io, WheelError)>;
 
 /// What most connections never use, and so do not pay for.
 #[derive(Default)]
@@ -106,7 +107,7 @@ pub(crate) struct Extras {
     pub(crate) on_flushed: Option<Event>,
     pub(crate) on_end: Option<Event>,
     pub(crate) on_close: Option<Event>,
-    pub(crate) on_error: Option<Rc<dyn Fn(&mut Io, WheelError)>>,
+    pub(crate) on_error: Option<ErrorEvent>,
     /// Runs when the descriptors are closed, with or without a session.
     pub(crate) on_finish: Option<Box<dyn FnOnce()>>,
     pub(crate) output_filter: Option<Box<dyn Codec>>,
