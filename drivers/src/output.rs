@@ -1,6 +1,6 @@
 //! The queue of bytes that wait to be written, and its marks.
 
-use crate::Driver;
+use crate::{Driver, sys};
 use std::io;
 
 /// The limits of an output queue, in bytes.
@@ -74,6 +74,15 @@ impl Output {
     #[inline]
     pub fn buffer(&mut self) -> &mut Vec<u8> {
         &mut self.bytes
+    }
+
+    /// Gets the cache ready for the next append. A broadcast appends a little to each of very many
+    /// queues, and would otherwise wait for memory every time.
+    #[inline]
+    pub fn warm_up(&self) {
+        let end = self.bytes.as_ptr_range().end;
+        sys::prefetch(end.wrapping_add(64));
+        sys::prefetch(end.wrapping_add(128));
     }
 
     /// Whether [`crossed`](Self::crossed) may have something to report after an append.

@@ -1,4 +1,4 @@
-//! The system calls that rustix does not wrap.
+//! What safe Rust and rustix do not offer.
 
 use std::os::fd::BorrowedFd;
 use std::sync::Once;
@@ -30,4 +30,17 @@ pub(crate) fn ignore_sigpipe() {
             libc::signal(libc::SIGPIPE, libc::SIG_IGN);
         }
     });
+}
+
+/// Asks the processor to fetch the memory at `address`, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults and changes nothing that a program can see.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }

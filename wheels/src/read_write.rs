@@ -144,7 +144,7 @@ impl<S> ReadWrite<S> {
     /// Gives output a filter of its own, which [`input`](Self::input) then leaves alone. What is
     /// already queued keeps its old encoding.
     pub fn output(&self, filter: impl Filter) {
-        let _old = self.stream.state.borrow_mut().extras().output_filter.replace(Box::new(filter));
+        self.stream.set_output_filter(Box::new(filter));
     }
 
     /// The number of bytes that wait to be written.

@@ -220,7 +220,7 @@ impl<F: Form> Filter for Lines<F> {
         Ok((used, Some(F::decode(bytes, length, input.scratch)?)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, item: Item<'_>, output: &mut Vec<u8>) -> Result<(), FilterError> {
         item.write_to(output)?;
         match &self.custom {

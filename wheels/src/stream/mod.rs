@@ -94,6 +94,8 @@ pub(crate) struct State {
     paused: bool,
     pub(crate) self_paced: bool,
     pub(crate) vital: bool,
+    /// Spares `put` a look into the extras.
+    has_output_filter: bool,
 }
 
 pub(crate) type Event = Rc<dyn Fn(&mut Io)>;
@@ -110,7 +112,7 @@ pub(crate) struct Extras {
     pub(crate) on_error: Option<ErrorEvent>,
     /// Runs when the descriptors are closed, with or without a session.
     pub(crate) on_finish: Option<Box<dyn FnOnce()>>,
-    pub(crate) output_filter: Option<Box<dyn Codec>>,
+    output_filter: Option<Box<dyn Codec>>,
     pub(crate) pacing: Pacing,
     /// Bytes were written since the last flushed event.
     owes_flushed: bool,
@@ -191,6 +193,7 @@ impl Stream {
                 paused: false,
                 self_paced: false,
                 vital: false,
+                has_output_filter: false,
             };
             Ok(Rc::new(Self { port, state: RefCell::new(state) }))
         })

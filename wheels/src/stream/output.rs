@@ -29,8 +29,11 @@ impl Stream {
     #[inline(always)]
     pub(crate) fn put(&self, item: Item, place: &'static Location<'static>) {
         self.append(place, |state| {
-            let State { extras, filter, output, .. } = state;
-            let own = extras.as_mut().and_then(|extras| extras.output_filter.as_mut());
+            let State { extras, filter, output, has_output_filter, .. } = state;
+            let own = extras
+                .as_mut()
+                .filter(|_| *has_output_filter)
+                .and_then(|extras| extras.output_filter.as_mut());
             let filter = own.unwrap_or_else(|| filter.get_or_insert_with(default_filter));
             match item {
                 Item::Text(text) => filter.encode_text(text, output.buffer()),
@@ -63,6 +66,7 @@ impl Stream {
         if let Err(error) = encode(undo.state).map(|()| std::mem::forget(undo)) {
             self.refuse(place, error);
         }
+        state.output.warm_up();
         if state.output.is_near_limits() {
             self.check_marks(state);
         }
@@ -96,6 +100,14 @@ impl Stream {
         } else {
             state.output.buffer().truncate(queued);
         }
+    }
+
+    pub(crate) fn set_output_filter(&self, filter: Box<dyn Codec>) {
+        let mut state = self.state.borrow_mut();
+        state.has_output_filter = true;
+        let old = state.extras().output_filter.replace(filter);
+        drop(state);
+        drop(old);
     }
 
     pub(crate) fn set_marks(&self, marks: Marks) {
