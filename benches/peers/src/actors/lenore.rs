@@ -65,7 +65,8 @@ pub fn kernel() -> &'static mut Kernel {
 
 /// Runs until the queue is empty, and polls.
 pub fn drain(kernel: &mut Kernel) {
-    while kernel.run_for(Duration::ZERO).is_paused() && kernel.wait_time() == Some(Duration::ZERO) {}
+    while kernel.run_for(Duration::ZERO).is_paused() && kernel.wait_time() == Some(Duration::ZERO) {
+    }
 }
 
 pub fn sinks(kernel: &mut Kernel, n: u64) -> Vec<Owned> {
