@@ -7,7 +7,7 @@ use crate::session::ROOT;
 use crate::timer::{Clock, NEVER};
 use crate::{Addr, CallError, Cause, Cx, Ended, Event, Outcome, Reason, Result, Session};
 use crate::{Signal, Snapshot, Target};
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::rc::Rc;
 use std::time::{Duration, Instant, SystemTime};
 use std::{fmt, io};
@@ -42,12 +42,14 @@ pub fn run<S: Session>(start: impl FnOnce(&mut Cx<S>) -> Result<S>) -> Ended {
 /// child processes. To end gracefully, call [`shutdown`](Self::shutdown) and then [`run`](Self::run).
 pub struct Kernel {
     core: Box<Core>,
+    /// A duplicate of the poller's descriptor that can be lent, which the one in a cell cannot.
+    poller: mio::Registry,
 }
 
 impl Kernel {
     /// A kernel on the system's poller, clock and signals.
     pub fn new() -> io::Result<Self> {
-        Ok(Self { core: Box::new(Core::new(Clock::system())?) })
+        Self::on(Clock::system())
     }
 
     /// A kernel for tests. Its clock is virtual, its network is in memory, and its only outside
@@ -56,7 +58,13 @@ impl Kernel {
     /// The clock stands still while there is work, and jumps to the next deadline when there is
     /// none. While a real descriptor is watched, such as a child's pipe, it waits in real time.
     pub fn simulated() -> io::Result<Self> {
-        Ok(Self { core: Box::new(Core::new(Clock::simulated())?) })
+        Self::on(Clock::simulated())
+    }
+
+    fn on(clock: Clock) -> io::Result<Self> {
+        let core = Box::new(Core::new(clock)?);
+        let poller = core.shared.ports.poll.borrow().registry().try_clone()?;
+        Ok(Self { core, poller })
     }
 
     /// Starts a session as a child of the kernel. If it fails later, the kernel shuts down.
@@ -101,7 +109,7 @@ impl Kernel {
 
     /// How long another loop may wait before it runs this kernel again; `None` for no limit.
     ///
-    /// That loop also waits for the kernel's descriptor ([`AsRawFd`]) to become readable. After
+    /// That loop also waits for the kernel's descriptor ([`AsFd`]) to become readable. After
     /// either, it calls `run_for(Duration::ZERO)`.
     pub fn wait_time(&mut self) -> Option<Duration> {
         let has_next_step = self.outside(|core| match core.sessions.live() {
@@ -172,9 +180,15 @@ impl Kernel {
 }
 
 /// The poller's descriptor. It is readable when I/O or a signal is waiting.
+impl AsFd for Kernel {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.poller.as_fd()
+    }
+}
+
 impl AsRawFd for Kernel {
     fn as_raw_fd(&self) -> RawFd {
-        self.core.shared.ports.poll.borrow().as_raw_fd()
+        self.poller.as_raw_fd()
     }
 }
 

@@ -1,0 +1,18 @@
+//! The kernel's behaviour through its public API, on every back end.
+
+mod allocations;
+mod events;
+mod failure;
+mod groups;
+mod inspection;
+mod names;
+mod os_signals;
+mod replies;
+mod reports;
+mod scale;
+mod sessions;
+mod shutdown;
+mod support;
+mod timers;
+mod turns;
+mod watchers;
