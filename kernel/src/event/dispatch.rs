@@ -131,6 +131,9 @@ impl Core {
 
     #[inline(never)]
     fn after_handler(&mut self, route: Route, name: &str) {
+        if !self.sessions.is_occupied(route.to) {
+            return;
+        }
         tracing::trace!(
             session = %self.sessions.id(route.to),
             sender = %self.sessions.id(route.from),

@@ -116,7 +116,8 @@ impl Port {
     pub fn then(&self, action: impl FnOnce(&mut Io) + 'static) {
         let key = self.key;
         self.shared.later(move |core| {
-            core.errands.push_back(Box::new(move |core| core.with_source(key, |_, io| action(io))));
+            core.errands
+                .push_back(Box::new(move |core| core.enter_source(key, |_, io| action(io))));
         });
     }
 

@@ -237,15 +237,21 @@ impl Core {
 
 /// Serving sources.
 impl Core {
-    /// Calls into a source, if it is still open.
+    /// Calls into a source, and then does all that it asked to have done.
     #[inline]
     pub(super) fn with_source(&mut self, key: SourceKey, call: impl FnOnce(&dyn Source, &mut Io)) {
+        self.enter_source(key, call);
+        self.settle();
+    }
+
+    /// Calls into a source, if it is still open.
+    #[inline]
+    pub(super) fn enter_source(&mut self, key: SourceKey, call: impl FnOnce(&dyn Source, &mut Io)) {
         let Some(entry) = self.sources.entries.get(key) else { return };
         let (source, mut io) = (entry.source.clone(), Io { core: self, key });
         if let Err(payload) = catch_unwind(AssertUnwindSafe(move || call(&*source, &mut io))) {
             self.source_panicked(key, Panicked::new(payload));
         }
-        self.settle();
     }
 
     /// Handles may keep the source in memory, so it is told to let go of its descriptors.

@@ -5,9 +5,11 @@ use crate::event::Route;
 use crate::{Cause, Cx, Outcome, Refused, Session, SessionId, Target};
 use std::any::{Any, type_name_of_val};
 
+type Post = Box<dyn FnOnce(&mut Core, Route, Cause)>;
+
 pub(super) struct Watch {
     watcher: SessionId,
-    post: Box<dyn FnOnce(&mut Core, Route, Cause)>,
+    post: Post,
 }
 
 impl Core {

@@ -137,7 +137,8 @@ fn a_postback_holds_its_receiver_until_the_last_clone_goes() {
             Ok(Probe("p"))
         })
         .unwrap();
-        let clone = made.take().as_ref().map(Postback::clone).unwrap();
+        let clone = made.clone().unwrap();
+        drop(made);
         let weak = clone.clone().weaken();
         rig.idle();
         expect(&[]);

@@ -17,8 +17,8 @@ impl Session for Parent {
 
 /// Runs a session below `main`'s, where its failure does not end the run.
 fn play_child<S: Session>(rig: &mut Rig, start: impl FnOnce(&mut Cx<S>) -> Result<S>) {
-    let ended = rig.play(|cx| cx.spawn(start).map(|_| Parent));
-    assert!(matches!(ended.reason, Reason::Done));
+    let reason = rig.play(|cx| cx.spawn(start).map(|_| Parent));
+    assert!(matches!(reason, Reason::Done));
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn a_panic_in_a_destructor_stops_nothing_else() {
         let bomb = Bomb;
         move |_, _| _ = &bomb
     }
-    struct Heap(#[expect(dead_code)] Bomb);
+    struct Heap(Bomb);
     impl Session for Heap {}
 
     let places: [fn(&mut Cx<()>); 10] = [

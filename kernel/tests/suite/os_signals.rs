@@ -65,7 +65,7 @@ fn a_signal_wakes_an_outer_loop() {
             rig.idle();
             assert_eq!(rig.wait_time(), None);
             std::thread::spawn(|| raise(SIGTERM));
-            assert!(matches!(rig.finish().reason, Reason::Signal(Signal::Term)));
+            assert!(matches!(rig.finish(), Reason::Signal(Signal::Term)));
         });
     })
     .survived();

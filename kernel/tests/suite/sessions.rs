@@ -26,7 +26,7 @@ fn a_hold_keeps_its_session_until_it_is_dropped_outside_the_kernel() {
         .unwrap();
         rig.idle();
         assert!(hold.take().unwrap().is_alive());
-        assert!(matches!(rig.finish().reason, Reason::Done));
+        assert!(matches!(rig.finish(), Reason::Done));
         expect(&["p stops: Done"]);
     });
 }
@@ -123,13 +123,13 @@ fn nobody_gains_a_child_whose_start_failed() {
 #[test]
 fn a_kernel_with_only_aliased_sessions_ends() {
     everywhere(|rig| {
-        let ended = rig.play(|cx| {
+        let reason = rig.play(|cx| {
             cx.spawn(|cx| Ok(cx.alias("service").map(|()| Probe("child"))?))?;
             cx.on_signal(Signal::Idle, |_, cx| cx.handle_signal());
             cx.on_signal(Signal::Zombie, |_, _| log("zombie"));
             Ok(Probe("parent"))
         });
-        assert!(matches!(ended.reason, Reason::Done));
+        assert!(matches!(reason, Reason::Done));
         expect(&["zombie", "child stops: Signal(Zombie)", "parent stops: Signal(Zombie)"]);
     });
 }

@@ -47,7 +47,7 @@ fn handle(cx: &mut Cx<Probe>, signal: Signal, then: fn(&mut Cx<Probe>)) -> Resul
 #[test]
 fn the_steps_come_in_order_and_what_was_cut_off_is_named() {
     everywhere(|rig| {
-        let ended = rig.play(|cx| {
+        rig.spawn(|cx| {
             cx.set_limits(|limits| limits.grace = 20 * MS);
             cx.add_source(Role::Plain, |_| Ok::<_, Error>(Rc::new(Stubborn)))?;
             cx.defer(Probe::say, "queued");
@@ -55,7 +55,10 @@ fn the_steps_come_in_order_and_what_was_cut_off_is_named() {
             cx.shutdown();
             assert_eq!(refusal(cx.spawn(|_| Ok(()))), Refused::Stopping);
             Ok(Probe("p"))
-        });
+        })
+        .unwrap();
+        let ended = rig.run();
+        assert!(ended.is_success());
         expect(&["p: queued", "Shutdown", "Terminate", "p stops: Shutdown", "Orphaned", "CutOff"]);
         assert_eq!(ended.cut_off, ["the last bytes"]);
     });
@@ -76,7 +79,7 @@ fn last_words_reach_a_service_wherever_it_is_in_the_tree() {
         })
         .unwrap();
         rig.raise(Signal::Term);
-        assert!(matches!(rig.finish().reason, Reason::Signal(Signal::Term)));
+        assert!(matches!(rig.finish(), Reason::Signal(Signal::Term)));
         expect(&[
             "room: own",
             "room: younger",
@@ -92,9 +95,7 @@ fn a_queue_that_never_empties_delays_neither_the_end_nor_last_words() {
     everywhere(|rig| {
         rig.play(|cx| {
             cx.set_limits(|limits| limits.grace = 20 * MS);
-            cx.spawn(|cx| {
-                Ok(cx.alias("room").map(|()| Probe("room"))?)
-            })?;
+            cx.spawn(|cx| Ok(cx.alias("room").map(|()| Probe("room"))?))?;
             guest(cx, "bye")?;
             for _ in 0..3000 {
                 cx.spawn(|cx| {
@@ -114,11 +115,11 @@ fn watching_a_signal_is_not_handling_it() {
     for signal in [Signal::Int, Signal::Term, Signal::Hup, Signal::Quit] {
         everywhere(move |rig| {
             rig.raise(signal);
-            let ended = rig.play(|cx| {
+            let reason = rig.play(|cx| {
                 cx.on_signal(signal, |_, _| log("seen"));
                 Probe::held("p")(cx)
             });
-            assert!(matches!(ended.reason, Reason::Signal(got) if got == signal));
+            assert!(matches!(reason, Reason::Signal(got) if got == signal));
             expect(&["seen", "p stops: Shutdown"]);
         });
     }
@@ -146,11 +147,11 @@ fn a_postponed_shutdown_comes_when_the_grace_period_ends() {
     everywhere(|rig| {
         let start = rig.now();
         rig.raise(Signal::Int);
-        let ended = rig.play(|cx| {
+        let reason = rig.play(|cx| {
             cx.set_limits(|limits| limits.grace = 20 * MS);
             handle(cx, Signal::Int, |_| {})
         });
-        assert!(matches!(ended.reason, Reason::Signal(Signal::Int)));
+        assert!(matches!(reason, Reason::Signal(Signal::Int)));
         assert!(rig.now() - start >= 20 * MS);
     });
 }
@@ -159,12 +160,12 @@ fn a_postponed_shutdown_comes_when_the_grace_period_ends() {
 fn a_postponed_shutdown_comes_early_when_the_work_runs_out() {
     everywhere(|rig| {
         rig.raise(Signal::Term);
-        let ended = rig.play(|cx| {
+        let reason = rig.play(|cx| {
             cx.set_limits(|limits| limits.grace = HOUR);
             cx.alias("idle")?;
             handle(cx, Signal::Term, |cx| _ = cx.lower_count("idle", "stay"))
         });
-        assert!(matches!(ended.reason, Reason::Signal(Signal::Term)));
+        assert!(matches!(reason, Reason::Signal(Signal::Term)));
     });
 }
 
@@ -208,12 +209,12 @@ fn a_kernel_is_as_good_as_new_after_a_shutdown() {
     everywhere(|rig| {
         rig.spawn(Probe::held("first")).unwrap();
         rig.shutdown();
-        assert!(matches!(rig.finish().reason, Reason::Exit(0)));
-        let ended = rig.play(|cx| {
+        assert!(matches!(rig.finish(), Reason::Exit(0)));
+        let reason = rig.play(|cx| {
             cx.delay(MS, Probe::say, "timer");
             Ok(Probe("second"))
         });
-        assert!(matches!(ended.reason, Reason::Done));
+        assert!(matches!(reason, Reason::Done));
         expect(&["first stops: Shutdown", "second: timer", "second stops: Done"]);
     });
 }

@@ -1,7 +1,7 @@
 //! Raw I/O watchers, and the sources below them.
 
 use crate::support::*;
-use lenore_kernel::source::{Io, Ready, Role, Source};
+use lenore_kernel::source::{Io, Port, Ready, Role, Source};
 use std::io::{Read, Write, pipe};
 use std::os::fd::AsFd;
 
@@ -191,5 +191,27 @@ fn the_port_of_a_source_that_was_never_made_reaches_no_other() {
             .map(drop)
         });
         expect(&["ready"]);
+    });
+}
+
+#[test]
+fn a_long_chain_of_port_actions_does_not_nest() {
+    struct Inert;
+    impl Source for Inert {
+        fn ready(&self, _: &mut Io, _: Ready) {}
+    }
+    fn count_down(port: Port, left: u32) {
+        port.clone()
+            .then(move |io| if left == 0 { io.close() } else { count_down(port, left - 1) });
+    }
+    everywhere(|rig| {
+        rig.play(|cx| {
+            cx.add_source(Role::Plain, |port| {
+                count_down(port, 50_000);
+                Ok::<_, Error>(Rc::new(Inert))
+            })?;
+            Ok(Probe("p"))
+        });
+        expect(&["p stops: Done"]);
     });
 }

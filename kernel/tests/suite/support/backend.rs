@@ -65,16 +65,16 @@ impl Rig {
     pub(crate) fn play<S: Session>(
         &mut self,
         start: impl FnOnce(&mut Cx<S>) -> Result<S>,
-    ) -> Ended {
+    ) -> Reason {
         self.spawn(start).unwrap();
         self.finish()
     }
 
     #[track_caller]
-    pub(crate) fn finish(&mut self) -> Ended {
+    pub(crate) fn finish(&mut self) -> Reason {
         let ended = self.run();
         assert!(ended.is_success() && !ended.is_paused(), "{ended:?}");
-        ended
+        ended.reason
     }
 
     /// Delivers what is ready, and what that brings about, for far longer than any test needs.
