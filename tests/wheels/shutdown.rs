@@ -8,6 +8,13 @@ use std::thread;
 
 const STOPPED: &str = "stopped: the kernel shut down";
 
+/// Starts a child that waits for TERM, and then runs `action`.
+fn on_term(rig: &mut Rig, action: &str) {
+    // Until it has run a program, a forked shell still has the trap and would swallow the signal.
+    shell(rig, &format!("trap '{action}' TERM; sh -c 'echo ready; exec sleep 600' & wait"));
+    rig.expect(&["ready"]);
+}
+
 #[test]
 fn listeners_and_input_end_while_a_child_has_its_last_say() {
     let mut rig = Rig::new();
@@ -16,8 +23,7 @@ fn listeners_and_input_end_while_a_child_has_its_last_say() {
         me.listeners.push(Listener::bind(cx, "127.0.0.1:0", |me, _, _| me.note("conn")).unwrap());
         me.listeners[0].address().inet().unwrap()
     });
-    shell(&mut rig, "trap 'echo bye; exit 4' TERM; sleep 600 & echo ready; wait");
-    rig.expect(&["ready"]);
+    on_term(&mut rig, "echo bye; exit 4");
     let _waiting = std::net::TcpStream::connect(address).unwrap();
     peer.send("too late\n");
     rig.kernel.shutdown();
@@ -89,8 +95,7 @@ fn a_grandchild_that_outlives_its_parent_and_ignores_term_is_killed() {
 #[test]
 fn what_a_child_leaves_in_a_paused_pipe_still_arrives() {
     let mut rig = Rig::new();
-    shell(&mut rig, "trap 'seq 5000; exit 0' TERM; sleep 600 & echo ready; wait");
-    rig.expect(&["ready"]);
+    on_term(&mut rig, "seq 5000; exit 0");
     rig.act(|me, _| me.runs[0].stdout().unwrap().pause());
     rig.kernel.shutdown();
     assert_eq!(rig.run_out().cut_off, [""; 0]);
