@@ -36,6 +36,8 @@ pub mod prelude {
         Addr, Cause, Change, Cx, Ended, Error, Group, Hold, Kernel, Member, Name, NoReply,
         Postback, Reply, Result, Session, SessionId, Signal, TimerId,
     };
-    pub use lenore_sessions::Server;
+    pub use lenore_sessions::{
+        Machine, MessageBased, Restart, Server, State, Strategy, Supervision, Supervisor,
+    };
     pub use lenore_wheels::{Listener, Pace, ReadWrite, Run, WheelError};
 }

@@ -1,6 +1,18 @@
 //! Ready-made kinds of session. Programs use them through the `lenore` crate.
 #![forbid(unsafe_code)]
 
+mod backoff;
+mod machine;
+mod message;
+mod multi_dispatch;
 mod server;
+mod supervisor;
+mod wrapper;
 
+pub use backoff::Backoff;
+pub use machine::{EmptyStack, Machine, State};
+pub use message::{Message, MessageBased};
+pub use multi_dispatch::{MultiDispatch, NoSuchLabel};
 pub use server::Server;
+pub use supervisor::{Restart, Strategy, Supervision, Supervisor, SupervisorError};
+pub use wrapper::Wrapper;

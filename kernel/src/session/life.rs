@@ -217,8 +217,14 @@ impl<S: Session> Cx<'_, S> {
     /// Like [`stop`](Self::stop), for any session. One that is already gone is left in peace.
     pub fn stop_session(&mut self, session: impl Target<dyn Any>) {
         if let Some(id) = self.find(session) {
-            self.core.stop_soon(id, Cause::Asked);
+            self.core.stop_soon(id, if id == self.id() { Cause::Asked } else { Cause::Dismissed });
         }
+    }
+
+    /// Gives this session the age of an earlier one, wherever siblings go by age: in signals, and
+    /// in the order of stopping. A supervisor's restarted children keep their places this way.
+    pub fn take_place_of(&mut self, earlier: SessionId) {
+        self.core.sessions[self.route.to].extras().place = Some(earlier);
     }
 
     /// Whether this session is on its way out, with its subtree or in a shutdown. It can then start

@@ -90,8 +90,10 @@ pub enum Change {
 pub enum Cause {
     /// Nothing held it any more.
     Done,
-    /// [`Cx::stop`] or [`Cx::stop_session`] was called for it.
+    /// It called [`Cx::stop`].
     Asked,
+    /// Another session stopped it with [`Cx::stop_session`].
+    Dismissed,
     /// One of its ancestors was stopped or failed.
     Ancestor,
     /// A vital wheel closed.
@@ -108,7 +110,8 @@ impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Done => f.write_str("nothing held it"),
-            Self::Asked => f.write_str("it was asked to stop"),
+            Self::Asked => f.write_str("it asked to stop"),
+            Self::Dismissed => f.write_str("another session stopped it"),
             Self::Ancestor => f.write_str("an ancestor stopped"),
             Self::Closed => f.write_str("its wheel closed"),
             Self::Signal(signal) => write!(f, "it got {signal}"),

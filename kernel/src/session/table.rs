@@ -94,6 +94,8 @@ pub(crate) struct Extras {
     pub(crate) signals: Vec<SignalWatch>,
     pub(crate) groups: Memberships,
     pub(crate) named: Named,
+    /// The session whose age it has among its siblings.
+    pub(super) place: Option<SessionId>,
 }
 
 /// What the kernel knows of a session's type.

@@ -52,7 +52,8 @@ impl Table {
             child = self[child].family.older;
         }
         // Linear unless a child was adopted: the list is otherwise in exact reverse.
-        list[start..].sort_unstable();
+        let place = |id: &SessionId| self[id.index].extras.as_ref().and_then(|extras| extras.place);
+        list[start..].sort_unstable_by_key(|id| (place(id).unwrap_or(*id), *id));
     }
 
     /// A session and its descendants: deepest level first, youngest sibling first, `top` last.

@@ -1,5 +1,6 @@
 //! The wheel that accepts connections.
 
+use super::simulated::{Backlog, Network};
 use lenore_drivers::{Address, Conn, SysRW};
 use lenore_kernel::source::{Ending, Io, Port, Ready, Role, Source};
 use lenore_kernel::{Cx, Interest, Outcome, Session};
@@ -8,7 +9,6 @@ use std::any::type_name_of_val;
 use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::io::{self, ErrorKind};
-use std::net::{SocketAddr, ToSocketAddrs};
 use std::os::fd::AsFd;
 use std::rc::Rc;
 use std::time::Duration;
@@ -27,9 +27,14 @@ pub struct Listener(Rc<Acceptor>);
 
 type OnAccept = Box<dyn Fn(&mut Io, Conn)>;
 
+enum Door {
+    System(Socket),
+    Simulated(Rc<Backlog>),
+}
+
 struct Acceptor {
     port: Port,
-    socket: RefCell<Option<Socket>>,
+    socket: RefCell<Option<Door>>,
     address: Address,
     handler: OnAccept,
     paused: Cell<bool>,
@@ -47,13 +52,18 @@ impl Listener {
         let explain = |error: io::Error| {
             io::Error::new(error.kind(), format!("cannot listen on {address}: {error}"))
         };
-        let socket = listen(address).map_err(explain)?;
-        let address = socket.local_addr()?.as_socket().ok_or(ErrorKind::Unsupported)?.into();
+        let (address, socket) = open(cx, address).map_err(explain)?;
         let handler = Box::new(move |io: &mut Io, conn| {
             io.deliver(type_name_of_val(&handler), |me, cx| handler(me, cx, conn));
         });
         let acceptor = cx.add_source(Role::Plain, |port| {
-            port.register(socket.as_fd(), Interest::Read)?;
+            match &socket {
+                Door::System(socket) => port.register(socket.as_fd(), Interest::Read)?,
+                Door::Simulated(backlog) => {
+                    let port = port.clone();
+                    backlog.set_waker(Rc::new(move || port.wake(Ready::READ)));
+                }
+            }
             let (socket, paused, warned_at) = (Some(socket).into(), false.into(), None.into());
             io::Result::Ok(Rc::new(Acceptor { port, socket, address, handler, paused, warned_at }))
         })?;
@@ -83,8 +93,13 @@ impl Listener {
     }
 }
 
-fn listen(address: &str) -> io::Result<Socket> {
-    let address: SocketAddr = address.to_socket_addrs()?.next().ok_or(ErrorKind::NotFound)?;
+fn open<S: Session>(cx: &mut Cx<S>, address: &str) -> io::Result<(Address, Door)> {
+    let address = super::parse(address)?;
+    if cx.is_simulated() {
+        let (address, backlog) = cx.local::<Network>().listen(address)?;
+        return Ok((address, Door::Simulated(backlog)));
+    }
+    let address = address.inet().ok_or(ErrorKind::Unsupported)?;
     let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
     socket.set_reuse_address(true)?;
     socket.set_nonblocking(true)?;
@@ -96,14 +111,20 @@ fn listen(address: &str) -> io::Result<Socket> {
     socket.bind(&address.into())?;
     // The OS lowers this to its own maximum.
     socket.listen(i32::MAX)?;
-    Ok(socket)
+    Ok((
+        socket.local_addr()?.as_socket().ok_or(ErrorKind::Unsupported)?.into(),
+        Door::System(socket),
+    ))
 }
 
 impl Acceptor {
     fn accept(&self) -> io::Result<Conn> {
         let socket = self.socket.borrow();
         let socket = socket.as_ref().filter(|_| !self.paused.get()).ok_or(ErrorKind::WouldBlock)?;
-        Ok(SysRW::socket(socket.accept()?.0).into())
+        Ok(match socket {
+            Door::System(socket) => SysRW::socket(socket.accept()?.0).into(),
+            Door::Simulated(backlog) => backlog.accept()?.into(),
+        })
     }
 
     fn retry_later(&self, io: &mut Io, error: &io::Error) {
@@ -117,7 +138,9 @@ impl Acceptor {
 
     fn close(&self) {
         if let Some(socket) = self.socket.take() {
-            self.port.deregister(socket.as_fd());
+            if let Door::System(socket) = &socket {
+                self.port.deregister(socket.as_fd());
+            }
             self.port.then(|io| io.close());
         }
     }
