@@ -41,3 +41,20 @@ pub mod prelude {
     };
     pub use lenore_wheels::{Listener, Pace, ReadWrite, Run, WheelError};
 }
+
+/// Has the tests compile the code in the manual.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {$(
+            #[doc = include_str!($path)]
+            mod $name {}
+        )*};
+    }
+    pages! {
+        readme: "../README.md",
+        sessions: "../docs/sessions.md",
+        signals: "../docs/signals-and-shutdown.md",
+        testing: "../docs/testing.md",
+    }
+}

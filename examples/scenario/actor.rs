@@ -73,7 +73,8 @@ impl Actor {
         let label = format!("{class}#{}", world.labels.borrow().len());
         world.labels.borrow_mut().insert(cx.id(), label);
         world.newest.borrow_mut().insert(class.into(), cx.id());
-        let mut me = Self { world: world.clone(), class: class.into(), parent: cx.sender(), child: None };
+        let mut me =
+            Self { world: world.clone(), class: class.into(), parent: cx.sender(), child: None };
         me.hook(cx, "_start", &words(n))?;
         Ok(me)
     }
@@ -139,11 +140,15 @@ impl Actor {
         let queued = |event: &Event| event.clone().without_answer();
         match op {
             Op::Note(n) | Op::Return(n) => return shown(n),
-            Op::Post { target, event, n } => cx.post(self.find(cx, target)?, queued(event), words(n))?,
+            Op::Post { target, event, n } => {
+                cx.post(self.find(cx, target)?, queued(event), words(n))?
+            }
             Op::Call { target, event, n } => {
                 return match cx.call(self.find(cx, target)?, event.clone(), words(n)) {
                     Ok(Some(value)) => shown(value),
-                    Ok(None) | Err(CallError::Refused(lenore::Refused::NoHandler(_))) => shown("nil"),
+                    Ok(None) | Err(CallError::Refused(lenore::Refused::NoHandler(_))) => {
+                        shown("nil")
+                    }
                     Err(error) => Err(error.into()),
                 };
             }
@@ -152,8 +157,12 @@ impl Actor {
             Op::DetachChild(target) => cx.detach_child(self.find(cx, target)?)?,
             Op::AliasSet(alias) => cx.alias(alias)?,
             Op::AliasRemove(alias) => cx.unalias(alias)?,
-            Op::RefInc { target, tag } => return shown(cx.raise_count(self.find(cx, target)?, tag)?),
-            Op::RefDec { target, tag } => return shown(cx.lower_count(self.find(cx, target)?, tag)?),
+            Op::RefInc { target, tag } => {
+                return shown(cx.raise_count(self.find(cx, target)?, tag)?);
+            }
+            Op::RefDec { target, tag } => {
+                return shown(cx.lower_count(self.find(cx, target)?, tag)?);
+            }
             Op::Postback { slot, event, n } => {
                 let (event, first) = (event.clone(), *n);
                 let postback = cx.postback(move |me, cx, second: u64| {

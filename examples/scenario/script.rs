@@ -69,7 +69,10 @@ fn table<T>(json: &Value, parse: impl Fn(&Value) -> Result<T>) -> Result<HashMap
 
 fn body(json: &Value) -> Result<Body> {
     let steps = json.as_array().ok_or_else(|| format!("expected a list, found {json}"))?;
-    steps.iter().map(|json| step(json).ok_or_else(|| format!("bad operation {json}").into())).collect()
+    steps
+        .iter()
+        .map(|json| step(json).ok_or_else(|| format!("bad operation {json}").into()))
+        .collect()
 }
 
 fn step(json: &Value) -> Option<Step> {
@@ -100,8 +103,12 @@ fn step(json: &Value) -> Option<Step> {
         "fire" => Op::Fire { slot: word(1)?, n: number(2)? },
         "drop" => Op::Drop(word(1)?),
         "delay" => Op::Delay { event: event(1)?, wait: seconds(2)?, n: number(3)? },
-        "delay_add" => Op::DelayAdd { slot: None, event: event(1)?, wait: seconds(2)?, n: number(3)? },
-        "delay_set" => Op::DelayAdd { slot: word(1), event: event(2)?, wait: seconds(3)?, n: number(4)? },
+        "delay_add" => {
+            Op::DelayAdd { slot: None, event: event(1)?, wait: seconds(2)?, n: number(3)? }
+        }
+        "delay_set" => {
+            Op::DelayAdd { slot: word(1), event: event(2)?, wait: seconds(3)?, n: number(4)? }
+        }
         "delay_adjust" => Op::DelayAdjust { slot: word(1)?, wait: seconds(2)? },
         "delay_remove" => Op::DelayRemove(word(1)?),
         "cancel" => Op::Cancel(event(1)?),
