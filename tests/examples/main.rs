@@ -7,4 +7,5 @@ mod support;
 
 mod chat;
 mod echo;
+mod scenario;
 mod servers;
