@@ -20,6 +20,7 @@ mod session;
 mod shared;
 mod shutdown;
 mod signal;
+mod thread;
 mod timer;
 mod turn;
 
@@ -36,10 +37,12 @@ pub use kernel::{Kernel, run};
 pub use limits::Limits;
 pub use session::{Addr, Cause, Change, Hold, Session, SessionId};
 pub use signal::{OtherSignal, Signal};
+pub use thread::Offload;
 pub use timer::{Cancelled, TimerId, When};
 
 pub mod source {
     //! What a wheel is built on. The wheels that come with lenore use nothing else.
 
     pub use crate::io::{Ending, Io, Port, Process, ProcessEvents, Reach, Ready, Role, Source};
+    pub use crate::thread::ThreadWaker;
 }

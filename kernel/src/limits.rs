@@ -14,6 +14,8 @@ pub struct Limits {
     pub buffers: usize,
     /// A handler that runs for longer is named in a warning. 250 ms by default.
     pub slow_handler: Duration,
+    /// The most threads for [`Cx::offload`](crate::Cx::offload) and name look-ups. 16 by default.
+    pub threads: usize,
 }
 
 impl Default for Limits {
@@ -22,6 +24,7 @@ impl Default for Limits {
             grace: Duration::from_secs(5),
             buffers: 1 << 30,
             slow_handler: Duration::from_millis(250),
+            threads: 16,
         }
     }
 }

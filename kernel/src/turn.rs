@@ -182,7 +182,7 @@ impl Core {
         self.stop_stopwatch();
         if !self.clock.is_virtual() {
             self.poll(wait)?;
-        } else if self.shared.ports.has_descriptors() {
+        } else if self.shared.ports.faces_outside() {
             let began = Instant::now();
             self.poll(wait)?;
             self.clock.advance(began.elapsed().min(wait.unwrap_or(Duration::MAX)));

@@ -8,7 +8,7 @@ mod table;
 mod watcher;
 
 pub use port::Port;
-pub(crate) use port::{PortState, SIGNAL_TOKEN};
+pub(crate) use port::{PortState, SIGNAL_TOKEN, WAKER_TOKEN};
 pub(crate) use process::kill;
 pub use process::{Process, ProcessEvents, Reach};
 pub use ready::{Interest, Ready};

@@ -3,17 +3,19 @@
 use super::{Interest, Io, Ready, SourceKey};
 use crate::pool::Pool;
 use crate::shared::Shared;
+use crate::thread::{Doorbell, ThreadWaker};
 use crate::{Cause, Error, Limits};
 use mio::unix::SourceFd;
 use mio::{Poll, Token};
 use slotmap::Key;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::rc::Rc;
 use std::{fmt, io};
 
-/// No source's key is zero.
+// A source's key has its generation, never zero, in the upper half.
 pub(crate) const SIGNAL_TOKEN: Token = Token(0);
+pub(crate) const WAKER_TOKEN: Token = Token(1);
 
 /// Larger buffers go back to the allocator at once.
 const MAX_POOLED_BUFFER: usize = 1 << 20;
@@ -23,6 +25,7 @@ pub(crate) struct PortState {
     pub(crate) poll: RefCell<Poll>,
     pub(super) dirty: RefCell<Vec<SourceKey>>,
     pub(super) woken: RefCell<Vec<(SourceKey, Ready)>>,
+    pub(super) doorbell: OnceCell<Doorbell>,
     descriptors: Cell<usize>,
     buffers: RefCell<Pool<Vec<u8>>>,
     /// Kept apart, so that a few bytes of output never tie up room for a whole read.
@@ -35,6 +38,7 @@ impl PortState {
             poll: RefCell::new(Poll::new()?),
             dirty: RefCell::default(),
             woken: RefCell::default(),
+            doorbell: OnceCell::new(),
             descriptors: Cell::new(0),
             buffers: RefCell::new(Pool::new()),
             read_buffers: RefCell::new(Pool::new()),
@@ -45,8 +49,9 @@ impl PortState {
         !self.dirty.borrow().is_empty() || !self.woken.borrow().is_empty()
     }
 
-    pub(crate) fn has_descriptors(&self) -> bool {
-        self.descriptors.get() > 0
+    /// Whether anything outside this thread could wake a source.
+    pub(crate) fn faces_outside(&self) -> bool {
+        self.descriptors.get() > 0 || self.doorbell.get().is_some_and(Doorbell::may_ring)
     }
 
     pub(crate) fn has_surplus(&self) -> bool {
@@ -103,6 +108,16 @@ impl Port {
     #[inline]
     pub fn wake(&self, ready: Ready) {
         self.shared.ports.woken.borrow_mut().push((self.key, ready));
+    }
+
+    /// Like [`wake`](Self::wake), for other threads.
+    pub fn thread_waker(&self) -> io::Result<ThreadWaker> {
+        let ports = &self.shared.ports;
+        if let Some(doorbell) = ports.doorbell.get() {
+            return Ok(doorbell.waker(self.key));
+        }
+        let doorbell = Doorbell::new(ports.poll.borrow().registry())?;
+        Ok(ports.doorbell.get_or_init(|| doorbell).waker(self.key))
     }
 
     /// Has [`flush`](super::Source::flush) called before the next poll, once for each request.

@@ -1,14 +1,15 @@
 //! The kernel's sources, and how it serves them.
 
-use super::{Ending, Io, Ready, Role, SIGNAL_TOKEN, Source};
+use super::{Ending, Io, Ready, Role, SIGNAL_TOKEN, Source, WAKER_TOKEN};
 use crate::chain::{self, Linked, Links};
 use crate::core::Core;
 use crate::event::Route;
 use crate::session::{Grip, ROOT};
 use crate::shutdown::PATIENCE;
+use crate::thread::Doorbell;
 use crate::timer::{Nanos, TimerKey};
 use crate::{Error, Panicked, Reason};
-use mio::Events;
+use mio::{Events, Token};
 use slotmap::{Key, KeyData, SlotMap};
 use std::cmp::Reverse;
 use std::io::ErrorKind;
@@ -313,10 +314,19 @@ impl Core {
         }
         let mut has_signal = false;
         for event in events.iter() {
-            has_signal |= event.token() == SIGNAL_TOKEN;
-            if event.token() != SIGNAL_TOKEN {
-                let key = KeyData::from_ffi(event.token().0 as u64).into();
-                Sources::list(entries, ready, key, Ready::from_event(event));
+            match event.token() {
+                SIGNAL_TOKEN => has_signal = true,
+                WAKER_TOKEN => {
+                    for key in
+                        self.shared.ports.doorbell.get().into_iter().flat_map(Doorbell::answer)
+                    {
+                        Sources::list(entries, ready, key, Ready::READ | Ready::WRITE);
+                    }
+                }
+                Token(key) => {
+                    let key = KeyData::from_ffi(key as u64).into();
+                    Sources::list(entries, ready, key, Ready::from_event(event));
+                }
             }
         }
         if has_signal {

@@ -1,0 +1,9 @@
+//! Other threads.
+
+mod offload;
+mod pool;
+mod waker;
+
+pub use offload::Offload;
+pub(crate) use waker::Doorbell;
+pub use waker::ThreadWaker;

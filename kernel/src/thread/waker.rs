@@ -1,0 +1,77 @@
+//! Waking a source from another thread.
+
+use crate::io::{SourceKey, WAKER_TOKEN};
+use crossbeam_channel::{Receiver, Sender};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::{fmt, io};
+
+/// The kernel's end of all its [`ThreadWaker`]s.
+pub(crate) struct Doorbell {
+    bell: Arc<Bell>,
+    rung: Receiver<Arc<Ticket>>,
+}
+
+struct Bell {
+    /// A poller can have only one.
+    waker: mio::Waker,
+    rung: Sender<Arc<Ticket>>,
+}
+
+struct Ticket {
+    source: SourceKey,
+    is_queued: AtomicBool,
+}
+
+/// Wakes a [`Source`](crate::source::Source) from any thread. Wake-ups that are still pending merge.
+#[derive(Clone)]
+pub struct ThreadWaker {
+    bell: Arc<Bell>,
+    ticket: Arc<Ticket>,
+}
+
+impl Doorbell {
+    pub(crate) fn new(registry: &mio::Registry) -> io::Result<Self> {
+        let (sender, rung) = crossbeam_channel::unbounded();
+        let bell = Bell { waker: mio::Waker::new(registry, WAKER_TOKEN)?, rung: sender };
+        Ok(Self { bell: Arc::new(bell), rung })
+    }
+
+    pub(crate) fn waker(&self, source: SourceKey) -> ThreadWaker {
+        let ticket = Arc::new(Ticket { source, is_queued: AtomicBool::new(false) });
+        ThreadWaker { bell: self.bell.clone(), ticket }
+    }
+
+    /// Whether another thread has rung, or still could.
+    pub(crate) fn may_ring(&self) -> bool {
+        Arc::strong_count(&self.bell) > 1 || !self.rung.is_empty()
+    }
+
+    /// The sources that were woken by now. Those woken meanwhile ring again.
+    pub(crate) fn answer(&self) -> impl Iterator<Item = SourceKey> {
+        self.rung.try_iter().take(self.rung.len()).map(|ticket| {
+            ticket.is_queued.store(false, SeqCst);
+            ticket.source
+        })
+    }
+}
+
+impl ThreadWaker {
+    /// Has [`ready`](crate::source::Source::ready) called with both `READ` and `WRITE`. It does
+    /// nothing once the source or the kernel is gone.
+    #[inline]
+    pub fn wake(&self) {
+        if !self.ticket.is_queued.swap(true, SeqCst)
+            && self.bell.rung.send(self.ticket.clone()).is_ok()
+        {
+            // This fails only if the poller is gone.
+            let _ = self.bell.waker.wake();
+        }
+    }
+}
+
+impl fmt::Debug for ThreadWaker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ThreadWaker").finish_non_exhaustive()
+    }
+}
