@@ -30,6 +30,8 @@ pub use lenore_wheels::*;
 
 /// What most programs need: `use lenore::prelude::*;`.
 pub mod prelude {
+    #[cfg(feature = "tls")]
+    pub use lenore_drivers::Tls;
     pub use lenore_drivers::{Address, Conn, Marks};
     pub use lenore_filters::{Filter, Lines, Put, Stream};
     pub use lenore_kernel::{

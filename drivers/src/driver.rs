@@ -44,7 +44,8 @@ pub trait Driver: 'static {
         false
     }
 
-    /// For a driver that cannot be polled: how to say that it is ready.
+    /// How to say that the driver is ready when the poller cannot tell. A driver whose short reads
+    /// drain it is given none.
     fn set_waker(&mut self, waker: Waker) {
         drop(waker);
     }
@@ -55,40 +56,45 @@ pub trait Driver: 'static {
         false
     }
 
+    /// The driver that this one runs over. It answers the questions below by default.
+    fn beneath(&self) -> Option<&dyn Driver> {
+        None
+    }
+
     /// Whether both directions are one connection, which closing too early would reset.
     fn is_connection(&self) -> bool {
-        false
+        self.beneath().is_some_and(Driver::is_connection)
     }
 
     /// How many bytes could be read now, if that is known.
     fn readable_len(&self) -> Option<usize> {
-        None
+        self.beneath()?.readable_len()
     }
 
     /// How many written bytes have yet to reach the peer, if that is known.
     fn undelivered_len(&self) -> Option<usize> {
-        None
+        self.beneath()?.undelivered_len()
     }
 
     /// The address of this end.
     fn local_address(&self) -> Option<Address> {
-        None
+        self.beneath()?.local_address()
     }
 
     /// The address of the other end.
     fn peer_address(&self) -> Option<Address> {
-        None
+        self.beneath()?.peer_address()
     }
 }
 
 /// Something that can be put on top of a connection in mid-stream, as TLS is.
 pub trait Layer {
     /// The driver that runs over `conn`.
-    fn wrap(self, conn: Conn) -> Conn;
+    fn wrap(self, conn: Conn) -> io::Result<Conn>;
 }
 
 impl<F: FnOnce(Conn) -> Conn> Layer for F {
-    fn wrap(self, conn: Conn) -> Conn {
-        self(conn)
+    fn wrap(self, conn: Conn) -> io::Result<Conn> {
+        Ok(self(conn))
     }
 }

@@ -10,6 +10,8 @@ mod rewound;
 #[allow(unsafe_code)]
 mod sys;
 mod sysrw;
+#[cfg(feature = "tls")]
+mod tls;
 
 pub use address::Address;
 pub use conn::Conn;
@@ -18,3 +20,8 @@ pub use memory::Memory;
 pub use output::{Level, Marks, Output};
 pub use rewound::{Rewound, Unread};
 pub use sysrw::SysRW;
+#[cfg(feature = "tls")]
+pub use {
+    rustls,
+    tls::{Tls, TlsError},
+};

@@ -14,6 +14,12 @@ pub struct Marks {
     pub cap: usize,
 }
 
+impl Marks {
+    fn threshold(self) -> u32 {
+        self.high.min(self.cap).try_into().unwrap_or(u32::MAX)
+    }
+}
+
 impl Default for Marks {
     fn default() -> Self {
         Self { low: 64 << 10, high: 256 << 10, cap: 64 << 20 }
@@ -32,12 +38,22 @@ pub enum Level {
 }
 
 /// Bytes that wait to be written. They are kept in one piece, so one system call can take them all.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Output {
     bytes: Vec<u8>,
     sent: usize,
-    marks: Marks,
+    /// Boxed unless they are the default, which keeps an idle connection small.
+    marks: Option<Box<Marks>>,
+    /// No mark is below this.
+    threshold: u32,
     is_high: bool,
+}
+
+impl Default for Output {
+    fn default() -> Self {
+        let threshold = Marks::default().threshold();
+        Self { bytes: Vec::new(), sent: 0, marks: None, threshold, is_high: false }
+    }
 }
 
 impl Output {
@@ -61,13 +77,14 @@ impl Output {
 
     /// The limits.
     pub fn marks(&self) -> Marks {
-        self.marks
+        self.marks.as_deref().copied().unwrap_or_default()
     }
 
     /// Changes the limits. The low mark is kept below the high one.
     pub fn set_marks(&mut self, marks: Marks) {
         let high = marks.high.max(1);
-        self.marks = Marks { low: marks.low.min(high - 1), high, cap: marks.cap };
+        let marks = Marks { low: marks.low.min(high - 1), high, cap: marks.cap };
+        (self.marks, self.threshold) = (Some(Box::new(marks)), marks.threshold());
     }
 
     /// The buffer, to append to. An empty queue may be given another.
@@ -88,16 +105,17 @@ impl Output {
     /// Whether [`crossed`](Self::crossed) may have something to report after an append.
     #[inline]
     pub fn is_near_limits(&self) -> bool {
-        self.bytes.len() >= self.marks.high.min(self.marks.cap)
+        self.bytes.len() >= self.threshold as usize
     }
 
     /// The mark that the queue has crossed since the last call, if any.
     #[inline]
     pub fn crossed(&mut self) -> Option<Level> {
+        let marks = self.marks();
         let level = match self.len() {
-            len if len > self.marks.cap => return Some(Level::Overflow),
-            len if !self.is_high && len >= self.marks.high => Level::High,
-            len if self.is_high && len <= self.marks.low => Level::Low,
+            len if len > marks.cap => return Some(Level::Overflow),
+            len if !self.is_high && len >= marks.high => Level::High,
+            len if self.is_high && len <= marks.low => Level::Low,
             _ => return None,
         };
         self.is_high = level == Level::High;
@@ -127,7 +145,7 @@ impl Output {
     fn compact(&mut self) {
         if self.sent >= self.len() / 4 {
             self.bytes.drain(..std::mem::take(&mut self.sent));
-            self.bytes.shrink_to(4 * self.bytes.len().max(self.marks.high));
+            self.bytes.shrink_to(4 * self.bytes.len().max(self.marks().high));
         }
     }
 

@@ -1,6 +1,6 @@
 //! A connection that was taken from a wheel, with the bytes that the wheel still had.
 
-use crate::{Address, Conn, Descriptors, Driver, Output, Waker};
+use crate::{Conn, Descriptors, Driver, Output, Waker};
 use std::cell::RefCell;
 use std::io;
 use std::rc::Rc;
@@ -66,8 +66,8 @@ impl Driver for Rewound {
         self.conn.set_waker(waker);
     }
 
-    fn is_connection(&self) -> bool {
-        self.conn.is_connection()
+    fn beneath(&self) -> Option<&dyn Driver> {
+        Some(&*self.conn)
     }
 
     fn readable_len(&self) -> Option<usize> {
@@ -76,13 +76,5 @@ impl Driver for Rewound {
 
     fn undelivered_len(&self) -> Option<usize> {
         Some(self.conn.undelivered_len()? + self.unsent.len())
-    }
-
-    fn local_address(&self) -> Option<Address> {
-        self.conn.local_address()
-    }
-
-    fn peer_address(&self) -> Option<Address> {
-        self.conn.peer_address()
     }
 }

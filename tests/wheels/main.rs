@@ -11,6 +11,9 @@ mod closing;
 mod fairness;
 mod faults;
 mod listening;
+mod piping;
 mod shutdown;
 mod switching;
+#[cfg(feature = "tls")]
+mod tls;
 mod transports;

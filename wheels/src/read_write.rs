@@ -208,6 +208,16 @@ impl<S> ReadWrite<S> {
         self.stream.set_idle_timeout(limit.into());
     }
 
+    /// Tries to write the queue now instead of at the end of the turn, as before a long computation.
+    pub fn flush(&self) {
+        self.stream.write_now();
+    }
+
+    /// Reads no more, and drops what is unread. There is no end event, and output goes on.
+    pub fn shutdown_input(&self) {
+        self.stream.shutdown_input();
+    }
+
     /// Ends the output once the queue is written. Input goes on.
     pub fn shutdown_output(&self) {
         self.stream.shutdown_output();

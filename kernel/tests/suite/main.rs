@@ -13,6 +13,7 @@ mod scale;
 mod sessions;
 mod shutdown;
 mod support;
+mod threads;
 mod timers;
 mod turns;
 mod watchers;

@@ -254,11 +254,14 @@ impl Stream {
         if state.phase != Phase::Open {
             return;
         }
-        let mut conn = layer.wrap(self.take_conn(state));
-        if let Err(error) = attach(&self.port, &mut conn) {
-            self.port.fail("switching its driver", error.into());
+        let wrapped = layer.wrap(self.take_conn(state));
+        match wrapped.and_then(|mut conn| attach(&self.port, &mut conn).map(|()| conn)) {
+            Ok(conn) => state.conn = Some(conn),
+            Err(error) => {
+                state.end_output();
+                return self.port.fail("switching its driver", error.into());
+            }
         }
-        state.conn = Some(conn);
         if state.inflow == Inflow::Ending {
             state.inflow = Inflow::Flowing;
         }

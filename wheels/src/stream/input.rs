@@ -61,9 +61,19 @@ pub(crate) struct Batch {
 /// Why a reader returned.
 pub(crate) enum Halt {
     Starved,
+    /// Starved, and the next read need not wait for a poll.
+    Hungry,
     Interrupted,
     OutOfTurn,
     Refused(FilterError),
+}
+
+impl Batch {
+    /// All unread bytes, and an empty scratch buffer.
+    pub(super) fn take_all(&mut self) -> (&[u8], &mut Vec<u8>) {
+        self.scratch.clear();
+        (&self.bytes[replace(&mut self.at, self.bytes.len())..], &mut self.scratch)
+    }
 }
 
 pub(crate) fn bind<S: Session, F: Filter, R: Outcome>(
@@ -158,6 +168,7 @@ impl Stream {
         let mut state = self.state.borrow_mut();
         let old_filter = filter.and_then(|filter| state.filter.replace(filter));
         let old_reader = state.reader.replace(reader);
+        state.unpipe();
         self.reconsider_filter(&mut state);
         // Dropping them runs the user's code.
         drop(state);
@@ -168,6 +179,14 @@ impl Stream {
     pub(crate) fn reconsider_filter(&self, state: &mut State) {
         state.has_records |= state.unread.len() > state.unread_at;
         self.reconsider_input(state);
+    }
+
+    pub(crate) fn shutdown_input(&self) {
+        let mut state = self.state.borrow_mut();
+        (state.inflow, state.interrupted) = (Inflow::Ended, true);
+        state.take_unread();
+        // That closes the stream if its output is over too.
+        self.flush_soon(&mut state);
     }
 
     pub(crate) fn set_paused(&self, paused: bool) {
@@ -283,7 +302,7 @@ impl Stream {
         let mut state = self.state.borrow_mut();
         state.reading = false;
         (state.unread, state.unread_at) = (batch.bytes, batch.at);
-        state.has_records = !matches!(halt, Halt::Starved);
+        state.has_records = !matches!(halt, Halt::Starved | Halt::Hungry);
         if let Some(handover) = state.extras.as_mut().and_then(|extras| extras.handover.take()) {
             handover.replace(state.take_unread());
             return;
@@ -293,13 +312,14 @@ impl Stream {
         }
         self.put_away_input(&mut state, io);
         match halt {
-            Halt::Starved if batch.ended => {
+            Halt::Starved | Halt::Hungry if batch.ended => {
                 drop(state);
                 self.end_input(io);
             }
             Halt::Starved if state.readable => self.port.wake(Ready::NONE),
+            Halt::Hungry if !state.readable => {}
             Halt::Starved | Halt::Interrupted => {}
-            Halt::OutOfTurn => {
+            Halt::OutOfTurn | Halt::Hungry => {
                 state.resume_queued = true;
                 io.resume();
             }

@@ -6,6 +6,7 @@ mod close;
 mod input;
 mod output;
 mod pace;
+mod pipe;
 
 pub(crate) use input::{Codec, Reader, bind};
 pub use pace::{Pace, Pacer};
@@ -114,6 +115,8 @@ pub(crate) struct Extras {
     pub(crate) on_finish: Option<Box<dyn FnOnce()>>,
     output_filter: Option<Box<dyn Codec>>,
     pub(crate) pacing: Pacing,
+    /// The pace and the end handler that `pipe` has set.
+    piped: Option<(Pace, Event)>,
     /// Bytes were written since the last flushed event.
     owes_flushed: bool,
     /// The limit, and the time of the last read or write.
@@ -269,13 +272,11 @@ fn attach(port: &Port, conn: &mut Conn) -> io::Result<()> {
     } else {
         register(input, Interest::Read)? & register(output, Interest::Write)?
     };
-    if !is_polled {
-        let port = port.clone();
-        conn.set_waker(Rc::new(move || port.wake(Ready::READ | Ready::WRITE)));
-    }
     // Input may also wait inside a driver, where the poller cannot see it.
     if !is_polled || !conn.short_read_drains() {
         port.wake(Ready::READ | Ready::WRITE);
+        let port = port.clone();
+        conn.set_waker(Rc::new(move || port.wake(Ready::READ | Ready::WRITE)));
     }
     Ok(())
 }
@@ -292,7 +293,12 @@ impl Source for Stream {
             let mut state = self.state.borrow_mut();
             state.readable |= ready.has(Ready::READ);
             state.hung_up |= ready.has(Ready::CLOSED);
-            if ready.has(Ready::WRITE) && !std::mem::replace(&mut state.writable, true) {
+            // A driver in a handshake may have been waiting for input before it could write.
+            if (ready.has(Ready::WRITE) && !state.writable)
+                || (ready.has(Ready::READ)
+                    && state.conn.as_ref().is_some_and(|it| it.wants_flush()))
+            {
+                state.writable = true;
                 self.flush_soon(&mut state);
             }
         }

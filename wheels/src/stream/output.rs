@@ -144,6 +144,16 @@ impl Stream {
         self.flush_soon(state);
     }
 
+    /// The turn's own write still follows. It meets any error again, and sends the events.
+    pub(crate) fn write_now(&self) {
+        let state = &mut *self.state.borrow_mut();
+        if let Some(conn) = state.conn.as_mut().filter(|_| !state.output.is_empty()) {
+            let _ = state.output.write_to(&mut **conn);
+            state.extras().owes_flushed = true;
+            self.flush_soon(state);
+        }
+    }
+
     pub(crate) fn shutdown_output(&self) {
         let state = &mut *self.state.borrow_mut();
         if state.outflow == Outflow::Flowing {

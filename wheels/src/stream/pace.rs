@@ -102,6 +102,13 @@ impl Pacing {
         self.followed.clear();
     }
 
+    pub(super) fn unfollow_one(&mut self, pace: &Pace) {
+        let at = self.followed.iter().position(|followed| Rc::ptr_eq(&followed.0, &pace.0));
+        at.map(|at| self.followed.remove(at));
+        // It may be on that pace's list, which no longer says anything of the others.
+        self.is_waiting = None;
+    }
+
     /// Starts the clock if the stream holds a pace shut, and says whether it did.
     pub(super) fn start_patience(&mut self, io: &Io) -> bool {
         let starts = self.high_since.is_none() && self.led.iter().any(|&(_, holds)| holds);
