@@ -33,6 +33,8 @@ pub mod prelude {
     #[cfg(feature = "tls")]
     pub use lenore_drivers::Tls;
     pub use lenore_drivers::{Address, Conn, Marks};
+    #[cfg(feature = "http")]
+    pub use lenore_filters::http::{HttpClient, HttpServer, Request, Response};
     pub use lenore_filters::{Filter, Lines, Put, Stream};
     pub use lenore_kernel::{
         Addr, Cause, Change, Cx, Ended, Error, Group, Hold, Kernel, Member, Name, NoReply,

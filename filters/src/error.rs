@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::error::Error;
 use std::fmt;
+use std::time::Duration;
 
 /// Why a filter could not read or write a record.
 #[derive(Debug)]
@@ -12,6 +13,11 @@ pub enum FilterError {
     TooLong {
         /// The limit, in bytes.
         limit: usize,
+    },
+    /// A record took longer to arrive than the filter allows.
+    TimedOut {
+        /// The limit.
+        limit: Duration,
     },
     /// The input breaks the protocol in the way described.
     Malformed(Cow<'static, str>),
@@ -25,6 +31,7 @@ impl fmt::Display for FilterError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::TooLong { limit } => write!(f, "a record is over the limit of {limit} bytes"),
+            Self::TimedOut { limit } => write!(f, "a record is unfinished after {limit:?}"),
             Self::Malformed(why) => write!(f, "malformed input: {why}"),
             Self::Unwritable(why) => write!(f, "the filter cannot write this item: {why}"),
             Self::Other(error) => error.fmt(f),

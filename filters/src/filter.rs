@@ -1,6 +1,7 @@
 //! The trait that every filter implements.
 
 use crate::{FilterError, Item};
+use std::time::Duration;
 
 /// Both directions of one protocol.
 ///
@@ -69,6 +70,41 @@ pub trait Filter: 'static {
 
     /// Appends one encoded item to `output`, or refuses a kind that it cannot write.
     fn put(&mut self, item: Item<'_>, output: &mut Vec<u8>) -> Result<(), FilterError>;
+
+    /// Whether the protocol can go on. A wheel asks around each `get` and `put`.
+    #[inline]
+    fn flow(&self) -> Flow {
+        Flow::Open
+    }
+
+    /// How long the record that has begun may take. A wheel asks when `get` wants more input, and
+    /// counts from the first such answer since `get` last used any bytes.
+    #[inline]
+    fn time_limit(&self) -> Option<Duration> {
+        None
+    }
+
+    /// The [time limit](Self::time_limit) has passed. The filter may append its last words, and then
+    /// the wheel fails with [`FilterError::TimedOut`].
+    fn time_out(&mut self, replies: &mut Vec<u8>) {
+        let _ = replies;
+    }
+
+    /// The unused bytes have gone to a new driver and will not be offered again. A filter that
+    /// remembers how far it has searched them must forget that.
+    fn forget_unread(&mut self) {}
+}
+
+/// What a filter asks of its wheel. A [`Decoder`](crate::Decoder) leaves that to its caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    /// Go on.
+    Open,
+    /// Keep further input waiting until a `put` has changed this, or the filter is replaced. `get`
+    /// is still called when there are no bytes to offer, or when nothing can be put any more.
+    Held,
+    /// The protocol is over: take no more input or output, send what is queued, and close.
+    Over,
 }
 
 /// What a wheel lends its filter for one record.

@@ -7,13 +7,17 @@
 mod decoder;
 mod error;
 mod filter;
+#[cfg(feature = "http")]
+pub mod http;
 mod item;
 pub mod lines;
 mod stream;
 
+#[cfg(feature = "http")]
+pub use self::http::{HttpClient, HttpServer};
 pub use decoder::Decoder;
 pub use error::FilterError;
-pub use filter::{Filter, Input};
+pub use filter::{Filter, Flow, Input};
 pub use item::{Item, Put};
 pub use lines::Lines;
 pub use stream::Stream;

@@ -159,6 +159,13 @@ impl<S> ReadWrite<S> {
         self.stream.state.borrow().output.is_high()
     }
 
+    /// Whether a loop that makes output should go on: the queue is not high, and the output has not
+    /// ended. Output that has ended drops what is put, and so never becomes high.
+    #[inline]
+    pub fn wants_more(&self) -> bool {
+        self.stream.state.borrow().wants_output()
+    }
+
     /// The limits of the output queue.
     pub fn marks(&self) -> Marks {
         self.stream.state.borrow().output.marks()

@@ -229,4 +229,8 @@ impl<F: Form> Filter for Lines<F> {
         }
         Ok(())
     }
+
+    fn forget_unread(&mut self) {
+        self.scanned = 0;
+    }
 }

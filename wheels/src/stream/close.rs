@@ -117,12 +117,14 @@ impl Stream {
         if may_owe { io.when_settled() } else { self.close_by_itself(io) }
     }
 
-    /// After the end of input no read would report a reset, and the next write may never come.
+    /// After the end of input, or while the filter holds it back, no read would report a reset, and
+    /// the next write may never come.
     #[cold]
     pub(super) fn notice_reset(&self, io: &mut Io) {
         let state = self.state.borrow();
         let is_half_closed = state.inflow == Inflow::Ended && state.outflow == Outflow::Flowing;
-        if is_half_closed && state.conn.as_ref().is_some_and(|conn| conn.is_connection()) {
+        let is_unread = is_half_closed || state.is_held_by_filter();
+        if is_unread && state.conn.as_ref().is_some_and(|conn| conn.is_connection()) {
             drop(state);
             self.fail(io, WheelError::Write(ErrorKind::ConnectionReset.into()));
         }
@@ -226,6 +228,8 @@ impl Stream {
         };
         detach(&self.port, &conn);
         let mut unread = Unread::new(state.take_unread().into());
+        state.filter.iter_mut().for_each(|filter| filter.lose_unread());
+        state.extras.iter_mut().for_each(|extras| extras.record_clock = None);
         if state.reading {
             // After two switches in one handler, the bytes still belong to the lowest layer.
             let handover = &mut state.extras().handover;

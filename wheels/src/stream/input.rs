@@ -1,47 +1,18 @@
 //! From the driver, through the filter, to the handler.
 
-use super::{Inflow, Kind, Outflow, Phase, State, Stream};
+use super::{Codec, Inflow, Kind, Outflow, Phase, State, Stream};
 use crate::WheelError;
-use lenore_filters::{Filter, FilterError, Input, Item};
+use lenore_filters::{Filter, FilterError, Flow, Input};
 use lenore_kernel::source::{Io, Port, Ready};
 use lenore_kernel::{Cx, Outcome, Session};
 use std::any::{Any, type_name};
 use std::io::{self, ErrorKind};
 use std::marker::PhantomData;
 use std::mem::{replace, take};
+use std::time::Duration;
 
 /// The most records that one wheel delivers in a turn.
 const RECORDS_PER_TURN: u32 = 64;
-
-/// A filter whose type is erased.
-///
-/// Text and bytes have methods of their own so that they travel in registers. An `Item` goes through
-/// memory, where loading it waits for the cache misses of earlier puts: that doubles a broadcast's cost.
-pub(crate) trait Codec: Any {
-    fn encode(&mut self, item: Item, output: &mut Vec<u8>) -> Result<(), FilterError>;
-    fn encode_text(&mut self, text: &str, output: &mut Vec<u8>) -> Result<(), FilterError>;
-    fn encode_bytes(&mut self, bytes: &[u8], output: &mut Vec<u8>) -> Result<(), FilterError>;
-    fn name(&self) -> &'static str;
-}
-
-impl<F: Filter> Codec for F {
-    #[inline]
-    fn encode(&mut self, item: Item, output: &mut Vec<u8>) -> Result<(), FilterError> {
-        self.put(item, output)
-    }
-
-    fn encode_text(&mut self, text: &str, output: &mut Vec<u8>) -> Result<(), FilterError> {
-        self.put(Item::Text(text), output)
-    }
-
-    fn encode_bytes(&mut self, bytes: &[u8], output: &mut Vec<u8>) -> Result<(), FilterError> {
-        self.put(Item::Bytes(bytes), output)
-    }
-
-    fn name(&self) -> &'static str {
-        type_name::<F>()
-    }
-}
 
 /// An input handler. It knows the filter's type, so its loop is compiled for the pair.
 pub(crate) trait Reader {
@@ -56,6 +27,18 @@ pub(crate) struct Batch {
     allowance: u32,
     ended: bool,
     lossless: bool,
+    /// What a starved filter allows for the rest of its record.
+    time_limit: Option<Duration>,
+}
+
+impl Batch {
+    /// Whether there is something to keep from a filter that is held.
+    ///
+    /// Reading goes on until there is, so that a reset is noticed. The end of input waits too, unless
+    /// the session listens for it: the wheel would close with an answer still owed.
+    fn can_wait(&self, hears_end: bool) -> bool {
+        self.at < self.bytes.len() || self.ended && !hears_end
+    }
 }
 
 /// Why a reader returned.
@@ -98,17 +81,36 @@ where
             let filter =
                 state.filter.as_deref_mut().and_then(|it| (it as &mut dyn Any).downcast_mut());
             let filter: &mut F = filter.expect("a reader is set together with its filter");
+            match filter.flow() {
+                Flow::Open => {}
+                Flow::Held => {
+                    let hears_end = state.extras.as_ref().is_some_and(|it| it.on_end.is_some());
+                    if state.outflow == Outflow::Flowing && batch.can_wait(hears_end) {
+                        state.held = true;
+                        return Halt::Interrupted;
+                    }
+                }
+                Flow::Over => {
+                    stream.flow_changed(state, Flow::Over);
+                    return Halt::Interrupted;
+                }
+            }
             let replies = state.output.buffer();
             let queued = replies.len();
             let Batch { bytes, at, scratch, ended, lossless, .. } = batch;
             let (bytes, ended, lossless) = (&mut bytes[*at..], *ended, *lossless);
             let result = filter.get(Input { bytes, scratch, replies, ended, lossless });
+            let (flow, time_limit) = (filter.flow(), filter.time_limit());
             if state.output.buffer().len() != queued {
                 stream.filter_replied(state, queued);
             }
             drop(guard);
             match result {
-                Ok((0, None)) => return Halt::Starved,
+                Ok((0, None)) if flow == Flow::Over => {}
+                Ok((0, None)) => {
+                    batch.time_limit = time_limit;
+                    return Halt::Starved;
+                }
                 Ok((used, record)) => {
                     *at += used;
                     if let Some(record) = record {
@@ -125,7 +127,7 @@ where
 
 impl State {
     /// Whether records may be delivered now.
-    fn accepts_input(&mut self, port: &Port, io: &Io) -> bool {
+    pub(super) fn accepts_input(&mut self, port: &Port, io: &Io) -> bool {
         if self.phase != Phase::Open || self.inflow == Inflow::Ended || self.reader.is_none() {
             return false;
         }
@@ -137,7 +139,8 @@ impl State {
             (self.paused, self.self_paced) = (false, false);
             extras.pacing.unfollow();
         }
-        !(self.paused || self.self_paced && self.output.is_high() || self.waits_for_pace(port))
+        let is_stopped = self.paused || self.is_held_by_filter();
+        !(is_stopped || self.self_paced && self.output.is_high() || self.waits_for_pace(port))
     }
 
     /// One read. `Ok(0)` is the end of input.
@@ -178,6 +181,7 @@ impl Stream {
     /// A changed filter may find a record where the old one found none.
     pub(crate) fn reconsider_filter(&self, state: &mut State) {
         state.has_records |= state.unread.len() > state.unread_at;
+        state.held = false;
         self.reconsider_input(state);
     }
 
@@ -237,6 +241,7 @@ impl Stream {
             allowance: RECORDS_PER_TURN,
             ended: state.inflow == Inflow::Ending,
             lossless: state.kind != Kind::Peer,
+            time_limit: None,
         };
         state.reading = true;
         drop(state);
@@ -311,6 +316,9 @@ impl Stream {
             state.take_unread();
         }
         self.put_away_input(&mut state, io);
+        if batch.time_limit.is_some() || state.is_timing_record {
+            state.time_record(io, batch.time_limit, batch.allowance < RECORDS_PER_TURN);
+        }
         match halt {
             Halt::Starved | Halt::Hungry if batch.ended => {
                 drop(state);

@@ -3,16 +3,20 @@
 //! `state` is never borrowed while a handler runs.
 
 mod close;
+mod codec;
+mod flow;
 mod input;
 mod output;
 mod pace;
 mod pipe;
 
-pub(crate) use input::{Codec, Reader, bind};
+pub(crate) use codec::Codec;
+pub(crate) use input::{Reader, bind};
 pub use pace::{Pace, Pacer};
 
 use crate::WheelError;
 use close::Farewell;
+use flow::RecordClock;
 use lenore_drivers::{Conn, Descriptors, Output, Unread};
 use lenore_kernel::source::{Ending, Io, Port, Ready, Role, Source};
 use lenore_kernel::{Cx, Interest, Session};
@@ -93,6 +97,9 @@ pub(crate) struct State {
     resume_queued: bool,
     flush_queued: bool,
     paused: bool,
+    /// The filter keeps input waiting until something is put.
+    held: bool,
+    is_timing_record: bool,
     pub(crate) self_paced: bool,
     pub(crate) vital: bool,
     /// Spares `put` a look into the extras.
@@ -130,6 +137,7 @@ pub(crate) struct Extras {
     /// After that, how much may still be read.
     quota: Option<usize>,
     farewell: Option<Farewell>,
+    record_clock: Option<RecordClock>,
 }
 
 impl State {
@@ -194,6 +202,8 @@ impl Stream {
                 resume_queued: false,
                 flush_queued,
                 paused: false,
+                held: false,
+                is_timing_record: false,
                 self_paced: false,
                 vital: false,
                 has_output_filter: false,
@@ -248,7 +258,8 @@ impl State {
         let Some(extras) = &self.extras else { return };
         let idle = extras.idle.map(|(limit, last)| last.saturating_add(limit));
         let farewell = extras.farewell.as_ref().map(Farewell::next_check);
-        let deadlines = [idle, extras.wind_down_at, extras.pacing.deadline(), farewell];
+        let record = extras.record_clock.map(RecordClock::deadline);
+        let deadlines = [idle, record, extras.wind_down_at, extras.pacing.deadline(), farewell];
         io.set_deadline(deadlines.into_iter().flatten().min());
     }
 }
@@ -309,6 +320,10 @@ impl Source for Stream {
             self.notice_reset(io);
         }
         self.serve_input(io, ready);
+        // After the read, which may have brought the rest of the record.
+        if ready.has(Ready::DEADLINE) {
+            self.check_record_clock(io);
+        }
     }
 
     fn flush(&self, io: &mut Io) {

@@ -1,5 +1,6 @@
 //! From `put`, through the filter and the queue, to the driver.
 
+use super::codec::Encoded;
 use super::{Codec, Inflow, Outflow, Phase, State, Stream, is_same};
 use crate::WheelError;
 use lenore_drivers::{Descriptors, Level, Marks};
@@ -46,14 +47,16 @@ impl Stream {
     /// Queues bytes that are already encoded.
     #[inline]
     pub(crate) fn put_raw(&self, item: Item, place: &'static Location<'static>) {
-        self.append(place, |state| item.write_to(state.output.buffer()));
+        self.append(place, |state| {
+            item.write_to(state.output.buffer()).map_or_else(Encoded::Refused, |()| Encoded::Done)
+        });
     }
 
     #[inline(always)]
     fn append(
         &self,
         place: &'static Location<'static>,
-        encode: impl FnOnce(&mut State) -> Result<(), FilterError>,
+        encode: impl FnOnce(&mut State) -> Encoded,
     ) {
         let state = &mut *self.state.borrow_mut();
         if state.outflow != Outflow::Flowing {
@@ -63,8 +66,16 @@ impl Stream {
             self.begin_output(state);
         }
         let undo = Undo { queued: state.output.buffer().len(), state };
-        if let Err(error) = encode(undo.state).map(|()| std::mem::forget(undo)) {
-            self.refuse(place, error);
+        match encode(undo.state) {
+            Encoded::Done => std::mem::forget(undo),
+            Encoded::DoneAndNow(flow) => {
+                std::mem::forget(undo);
+                self.flow_changed(state, flow);
+            }
+            Encoded::Refused(error) => {
+                drop(undo);
+                self.refuse(place, error);
+            }
         }
         state.output.warm_up();
         if state.output.is_near_limits() {
@@ -159,6 +170,9 @@ impl Stream {
         if state.outflow == Outflow::Flowing {
             state.outflow = Outflow::Ending;
             self.flush_soon(state);
+            if state.held {
+                self.reconsider_input(state);
+            }
         }
     }
 
@@ -260,6 +274,11 @@ impl Stream {
 }
 
 impl State {
+    #[inline]
+    pub(crate) fn wants_output(&self) -> bool {
+        self.outflow == Outflow::Flowing && !self.output.is_high()
+    }
+
     pub(super) fn overflow_error(&self) -> WheelError {
         WheelError::Overflow { cap: self.output.marks().cap }
     }
