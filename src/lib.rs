@@ -35,7 +35,9 @@ pub mod prelude {
     pub use lenore_drivers::{Address, Conn, Marks};
     #[cfg(feature = "http")]
     pub use lenore_filters::http::{HttpClient, HttpServer, Request, Response};
-    pub use lenore_filters::{Filter, Lines, Put, Stream};
+    #[cfg(feature = "serde")]
+    pub use lenore_filters::Reference;
+    pub use lenore_filters::{Block, Filter, Lines, Put, Stackable, Stream, Value};
     pub use lenore_kernel::{
         Addr, Cause, Change, Cx, Ended, Error, Group, Hold, Kernel, Member, Name, NoReply,
         Postback, Reply, Result, Session, SessionId, Signal, TimerId,

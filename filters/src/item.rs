@@ -38,10 +38,23 @@ impl Item<'_> {
 }
 
 /// What a wheel's `put` takes.
-#[diagnostic::on_unimplemented(note = "put text, bytes, or a type that implements `Put`")]
+#[diagnostic::on_unimplemented(
+    note = "put text, bytes, `Value(&x)`, or a type that implements `Put`"
+)]
 pub trait Put {
     /// Lends this value to the filter.
     fn item(&self) -> Item<'_>;
+}
+
+/// Puts any value, for a filter that knows its type: `wheel.put(Value(&reply))`.
+#[derive(Clone, Copy, Debug)]
+pub struct Value<'a>(pub &'a dyn Any);
+
+impl Put for Value<'_> {
+    #[inline]
+    fn item(&self) -> Item<'_> {
+        Item::Value(self.0)
+    }
 }
 
 macro_rules! put_as {

@@ -1,23 +1,33 @@
 //! Filters turn bytes into records and back. They do no I/O and read no clock.
 //!
-//! [`Lines`] and [`Stream`] are ready to use. Implement [`Filter`] for any other protocol, and test
-//! it with a [`Decoder`].
+//! [`Lines`], [`Block`], [`Stream`] and [`Stackable`] are always there, and cargo features add more.
+//! Implement [`Filter`] for any other protocol, and test it with a [`Decoder`].
 #![forbid(unsafe_code)]
 
+pub mod block;
 mod decoder;
 mod error;
 mod filter;
+mod frame;
 #[cfg(feature = "http")]
 pub mod http;
 mod item;
 pub mod lines;
+#[cfg(feature = "serde")]
+pub mod reference;
+pub mod stackable;
 mod stream;
 
 #[cfg(feature = "http")]
 pub use self::http::{HttpClient, HttpServer};
+pub use block::Block;
 pub use decoder::Decoder;
 pub use error::FilterError;
 pub use filter::{Filter, Flow, Input};
-pub use item::{Item, Put};
+pub use frame::Frame;
+pub use item::{Item, Put, Value};
 pub use lines::Lines;
+#[cfg(feature = "serde")]
+pub use reference::Reference;
+pub use stackable::{Grep, Map, Record, RecordBlock, Stackable};
 pub use stream::Stream;

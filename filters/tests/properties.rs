@@ -7,7 +7,7 @@ use lenore_filters::{Decoder, Lines, Stream};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
+use support::cuts::{cut, seeded, sizes};
 use support::{decode, encode};
 
 /// Bytes that are rich in endings, halves of endings and broken characters.
@@ -28,17 +28,6 @@ fn input() -> impl Strategy<Value = Vec<u8>> {
     vec(select(PARTS), 0..40).prop_map(|parts| parts.concat())
 }
 
-/// Sizes of reads, to be used in rotation.
-fn sizes() -> impl Strategy<Value = Vec<usize>> {
-    vec(prop_oneof![1..4_usize, 1..200_usize], 1..6)
-}
-
-fn cut<'a>(mut bytes: &'a [u8], sizes: &'a [usize]) -> impl Iterator<Item = &'a [u8]> {
-    sizes.iter().cycle().map_while(move |&size| {
-        bytes.split_off(..size.min(bytes.len())).filter(|chunk| !chunk.is_empty())
-    })
-}
-
 fn every_ending<F: Form + Clone>(lines: Lines<F>) -> [Lines<F>; 6] {
     [
         lines.clone().crlf(),
@@ -51,11 +40,7 @@ fn every_ending<F: Form + Clone>(lines: Lines<F>) -> [Lines<F>; 6] {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1845),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn cuts_change_neither_records_nor_errors(

@@ -24,6 +24,8 @@ pub(super) enum Ending {
         /// The last newline, if it was one byte and the next may yet pair with it.
         unpaired: Option<u8>,
     },
+    #[cfg(feature = "regex")]
+    Regex(Box<super::regex::Search>),
 }
 
 impl Ending {
@@ -32,11 +34,23 @@ impl Ending {
     }
 
     /// Measures the first line of `bytes`, which is known to be at least `from` long.
-    pub(super) fn find(&self, bytes: &[u8], from: usize) -> Extent {
+    #[cfg_attr(not(feature = "regex"), expect(unused_variables))]
+    pub(super) fn find(&mut self, bytes: &[u8], from: usize, ended: bool) -> Extent {
         match self {
             Self::LfOrCrlf => find_lf_or_crlf(bytes, from),
             Self::Literal(finder) => find_literal(finder, bytes, from),
             Self::Newline { .. } => find_newline(bytes, from),
+            #[cfg(feature = "regex")]
+            Self::Regex(search) => search.find(bytes, ended),
+        }
+    }
+
+    /// Notes that the first `length` bytes of a line are being delivered as a piece.
+    #[cfg_attr(not(feature = "regex"), expect(unused_variables))]
+    pub(super) fn passed_piece(&mut self, length: usize) {
+        #[cfg(feature = "regex")]
+        if let Self::Regex(search) = self {
+            search.skip(length);
         }
     }
 
@@ -45,6 +59,8 @@ impl Ending {
         match (&mut *self, ending) {
             (Self::Newline { unpaired, .. }, &[byte]) => *unpaired = Some(byte),
             (Self::Newline { lock_on: true, .. }, [_, _]) => *self = Self::literal(ending),
+            #[cfg(feature = "regex")]
+            (Self::Regex(search), _) => search.restart(),
             _ => {}
         }
     }

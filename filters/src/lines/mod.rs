@@ -2,8 +2,12 @@
 
 mod ending;
 mod form;
+#[cfg(feature = "regex")]
+mod regex;
 
 pub use form::{Bytes, Form, Strict, Text};
+#[cfg(feature = "regex")]
+pub use regex::RegexError;
 
 use crate::{Filter, FilterError, Input, Item};
 use ending::{Ending, Extent};
@@ -145,6 +149,33 @@ impl<F: Form> Lines<F> {
         self
     }
 
+    /// Ends a line of input at the first match of `pattern`, in the syntax of the `regex` crate's
+    /// `bytes` module. Output is not affected.
+    ///
+    /// While a match may still grow, as one of ` +` does, the line waits for the next byte. A match
+    /// is cut off at 64 KiB. Compiling takes time, so clone the filter for each connection.
+    ///
+    /// ```
+    /// use lenore_filters::{Decoder, Lines};
+    ///
+    /// let mut decoder = Decoder::new(Lines::default().input_regex("[,;] *")?);
+    /// decoder.feed("oak,  elm; ");
+    /// assert_eq!(decoder.next_with(str::to_owned)?.unwrap(), "oak");
+    /// assert_eq!(decoder.next_with(str::to_owned)?, None);
+    /// decoder.feed("fir");
+    /// assert_eq!(decoder.next_with(str::to_owned)?.unwrap(), "elm");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the pattern is not valid, or can match the empty string.
+    #[cfg(feature = "regex")]
+    pub fn input_regex(mut self, pattern: &str) -> Result<Self, RegexError> {
+        self.endings().input = Ending::Regex(Box::new(regex::Search::new(pattern)?));
+        Ok(self)
+    }
+
     fn endings(&mut self) -> &mut Endings {
         self.custom.get_or_insert_with(|| {
             Box::new(Endings { input: Ending::LfOrCrlf, output: Cow::Borrowed(b"\n") })
@@ -168,7 +199,8 @@ impl<F: Form> Lines<F> {
             return Ok((1, None));
         }
 
-        let Extent { length, ending } = match rule.find(bytes, self.scanned.min(bytes.len())) {
+        let from = self.scanned.min(bytes.len());
+        let Extent { length, ending } = match rule.find(bytes, from, ended) {
             Extent { ending: None, .. } if ended => Extent { length: bytes.len(), ending: Some(0) },
             extent => extent,
         };
@@ -179,6 +211,7 @@ impl<F: Form> Lines<F> {
             }
             let piece = form::piece_length::<F>(bytes, limit);
             self.scanned = length - piece;
+            rule.passed_piece(piece);
             return Ok((piece, Some(piece)));
         }
         let Some(ending) = ending else {
@@ -232,5 +265,9 @@ impl<F: Form> Filter for Lines<F> {
 
     fn forget_unread(&mut self) {
         self.scanned = 0;
+        #[cfg(feature = "regex")]
+        if let Some(Endings { input: Ending::Regex(search), .. }) = self.custom.as_deref_mut() {
+            search.restart();
+        }
     }
 }

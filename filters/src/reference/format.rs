@@ -1,0 +1,73 @@
+//! The ways to write a value.
+
+use crate::FilterError;
+use serde::Serialize;
+use serde::de::DeserializeSeed;
+
+/// A serde data format, for [`Reference::new`](super::Reference::new).
+pub trait Format {
+    /// Reads the one value that `bytes` hold. The seed enforces the limit on nesting.
+    ///
+    /// # Errors
+    ///
+    /// If they hold anything else, or more.
+    fn decode<'de, S: DeserializeSeed<'de>>(
+        bytes: &'de [u8],
+        seed: S,
+    ) -> Result<S::Value, FilterError>;
+
+    /// Writes one value.
+    ///
+    /// # Errors
+    ///
+    /// If the format cannot express it.
+    fn encode<T: Serialize>(value: &T) -> Result<Vec<u8>, FilterError>;
+}
+
+/// JSON, by `serde_json`.
+#[cfg(feature = "json")]
+#[derive(Clone, Copy, Debug)]
+pub enum Json {}
+
+#[cfg(feature = "json")]
+impl Format for Json {
+    fn decode<'de, S: DeserializeSeed<'de>>(
+        bytes: &'de [u8],
+        seed: S,
+    ) -> Result<S::Value, FilterError> {
+        let mut json = serde_json::Deserializer::from_slice(bytes);
+        json.disable_recursion_limit();
+        let value = seed.deserialize(&mut json).and_then(|value| json.end().map(|()| value));
+        value.map_err(|error| FilterError::Malformed(error.to_string().into()))
+    }
+
+    fn encode<T: Serialize>(value: &T) -> Result<Vec<u8>, FilterError> {
+        serde_json::to_vec(value).map_err(|error| FilterError::Unwritable(error.to_string().into()))
+    }
+}
+
+/// The compact binary format of `postcard`. Both ends must agree on the type.
+#[cfg(feature = "postcard")]
+#[derive(Clone, Copy, Debug)]
+pub enum Postcard {}
+
+#[cfg(feature = "postcard")]
+impl Format for Postcard {
+    fn decode<'de, S: DeserializeSeed<'de>>(
+        bytes: &'de [u8],
+        seed: S,
+    ) -> Result<S::Value, FilterError> {
+        let malformed = |error: postcard::Error| FilterError::Malformed(error.to_string().into());
+        let mut postcard = postcard::Deserializer::from_bytes(bytes);
+        let value = seed.deserialize(&mut postcard).map_err(malformed)?;
+        match postcard.finalize().map_err(malformed)? {
+            [] => Ok(value),
+            _ => Err(FilterError::Malformed("bytes are left behind a value".into())),
+        }
+    }
+
+    fn encode<T: Serialize>(value: &T) -> Result<Vec<u8>, FilterError> {
+        postcard::to_allocvec(value)
+            .map_err(|error| FilterError::Unwritable(error.to_string().into()))
+    }
+}
