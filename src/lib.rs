@@ -45,7 +45,9 @@ pub mod prelude {
     pub use lenore_sessions::{
         Machine, MessageBased, Restart, Server, State, Strategy, Supervision, Supervisor,
     };
-    pub use lenore_wheels::{Listener, Pace, ReadWrite, Run, WheelError};
+    pub use lenore_wheels::{
+        Connector, Listener, Pace, ReadWrite, Run, SocketError, SocketFactory, WheelError,
+    };
 }
 
 /// Has the tests compile the code in the manual.

@@ -13,7 +13,7 @@ mod sysrw;
 #[cfg(feature = "tls")]
 mod tls;
 
-pub use address::Address;
+pub use address::{Address, InvalidAddress};
 pub use conn::Conn;
 pub use driver::{Descriptors, Driver, Layer, Waker};
 pub use memory::Memory;

@@ -1,15 +1,19 @@
 //! The wheel that accepts connections.
 
+use super::SocketStep::{Accept, Bind, Listen, Open};
+use super::error::{During, Fault};
+use super::place::Place;
 use super::simulated::{Backlog, Network};
+use super::system::Opened;
+use super::{SocketError, SocketFactory};
 use lenore_drivers::{Address, Conn, SysRW};
 use lenore_kernel::source::{Ending, Io, Port, Ready, Role, Source};
 use lenore_kernel::{Cx, Interest, Outcome, Session};
-use socket2::{Domain, Socket, Type};
 use std::any::type_name_of_val;
 use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::io::{self, ErrorKind};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -19,16 +23,18 @@ const ACCEPTS_PER_TURN: usize = 64;
 const RETRY: Duration = Duration::from_millis(50);
 const WARN_EVERY: Duration = Duration::from_secs(10);
 
-/// A listening socket that hands each connection to a handler. Dropping it closes the socket.
+/// A listening socket that hands each connection to a handler. Dropping it closes the socket,
+/// and removes the file that it made for a Unix socket.
 ///
 /// When the process runs out of descriptors, clients wait in the backlog until some are free.
 #[must_use = "dropping a `Listener` closes it"]
 pub struct Listener(Rc<Acceptor>);
 
 type OnAccept = Box<dyn Fn(&mut Io, Conn)>;
+type OnError = Box<dyn Fn(SocketError)>;
 
 enum Door {
-    System(Socket),
+    System(Opened),
     Simulated(Rc<Backlog>),
 }
 
@@ -37,37 +43,98 @@ struct Acceptor {
     socket: RefCell<Option<Door>>,
     address: Address,
     handler: OnAccept,
+    on_error: RefCell<Option<OnError>>,
     paused: Cell<bool>,
     warned_at: Cell<Option<Duration>>,
 }
 
+/// Listening.
+impl SocketFactory {
+    /// Like [`Listener::bind`], with these options.
+    #[track_caller]
+    pub fn listen<S: Session, R: Outcome>(
+        &self,
+        cx: &mut Cx<S>,
+        address: &str,
+        handler: impl Fn(&mut S, &mut Cx<S>, Conn) -> R + 'static,
+    ) -> Result<Listener, SocketError> {
+        let (network, explain) = (Network::of(cx), |fault: Fault| fault.towards(Listen, address));
+        let place = Place::parse(address, "tcp").map_err(explain)?;
+        let door = self.open_first(place, network.is_some(), |address| match &network {
+            Some(network) => {
+                network.listen(address, self.backlog).map(Door::Simulated).during(Bind)
+            }
+            None => self.open_listening(&address).map(Door::System),
+        });
+        Listener::new(cx, door.map_err(explain)?, handler).map_err(explain)
+    }
+
+    /// Accepts on a socket that is listening already, such as a `TcpListener`, a `UnixListener` or
+    /// one from a service manager. It is made non-blocking, and its file is never removed.
+    #[track_caller]
+    pub fn adopt<S: Session, R: Outcome>(
+        &self,
+        cx: &mut Cx<S>,
+        listener: impl Into<OwnedFd>,
+        handler: impl Fn(&mut S, &mut Cx<S>, Conn) -> R + 'static,
+    ) -> Result<Listener, SocketError> {
+        let listener = listener.into();
+        let number = listener.as_raw_fd();
+        let explain = |fault: Fault| fault.towards(Listen, format_args!("descriptor {number}"));
+        let opened = self.take_over_listening(listener).map_err(explain)?;
+        Listener::new(cx, Door::System(opened), handler).map_err(explain)
+    }
+}
+
 impl Listener {
-    /// Listens on `HOST:PORT`. Port 0 picks a free one.
+    /// Listens on `HOST:PORT`, `[::1]:PORT`, `unix:PATH`, or a bare port on `127.0.0.1`. Port 0
+    /// picks a free one. A host's name is looked up before this returns.
+    ///
+    /// A socket file that nobody has open any more is replaced. Any other file is an error.
     #[track_caller]
     pub fn bind<S: Session, R: Outcome>(
         cx: &mut Cx<S>,
         address: &str,
         handler: impl Fn(&mut S, &mut Cx<S>, Conn) -> R + 'static,
-    ) -> io::Result<Self> {
-        let explain = |error: io::Error| {
-            io::Error::new(error.kind(), format!("cannot listen on {address}: {error}"))
-        };
-        let (address, socket) = open(cx, address).map_err(explain)?;
+    ) -> Result<Self, SocketError> {
+        SocketFactory::new().listen(cx, address, handler)
+    }
+
+    #[track_caller]
+    fn new<S: Session, R: Outcome>(
+        cx: &mut Cx<S>,
+        door: Door,
+        handler: impl Fn(&mut S, &mut Cx<S>, Conn) -> R + 'static,
+    ) -> Result<Self, Fault> {
         let handler = Box::new(move |io: &mut Io, conn| {
             io.deliver(type_name_of_val(&handler), |me, cx| handler(me, cx, conn));
         });
         let acceptor = cx.add_source(Role::Plain, |port| {
-            match &socket {
-                Door::System(socket) => port.register(socket.as_fd(), Interest::Read)?,
-                Door::Simulated(backlog) => {
-                    let port = port.clone();
-                    backlog.set_waker(Rc::new(move || port.wake(Ready::READ)));
-                }
-            }
-            let (socket, paused, warned_at) = (Some(socket).into(), false.into(), None.into());
-            io::Result::Ok(Rc::new(Acceptor { port, socket, address, handler, paused, warned_at }))
-        })?;
-        Ok(Self(acceptor))
+            Ok(Rc::new(Acceptor {
+                address: door.attach(&port)?,
+                port,
+                socket: Some(door).into(),
+                handler,
+                on_error: None.into(),
+                paused: false.into(),
+                warned_at: None.into(),
+            }))
+        });
+        acceptor.map(Self)
+    }
+
+    /// Has the session of `cx` hear, at most every ten seconds, that accepting fails. The listener
+    /// keeps trying. Without this handler the error is logged.
+    pub fn on_error<S: Session, R: Outcome>(
+        &self,
+        cx: &Cx<S>,
+        handler: impl Fn(&mut S, &mut Cx<S>, SocketError) -> R + 'static,
+    ) {
+        let (agent, handler) = (cx.agent(), Rc::new(handler));
+        self.0.on_error.replace(Some(Box::new(move |error| {
+            let handler = handler.clone();
+            agent.then(move |me, cx| handler(me, cx, error));
+        })));
     }
 
     /// Where it listens, with the real port if 0 was asked for.
@@ -93,28 +160,22 @@ impl Listener {
     }
 }
 
-fn open<S: Session>(cx: &mut Cx<S>, address: &str) -> io::Result<(Address, Door)> {
-    let address = super::parse(address)?;
-    if cx.is_simulated() {
-        let (address, backlog) = cx.local::<Network>().listen(address)?;
-        return Ok((address, Door::Simulated(backlog)));
+impl Door {
+    /// Has the kernel wake the listener for new connections, and says where it listens.
+    fn attach(&self, port: &Port) -> Result<Address, Fault> {
+        match self {
+            Self::System(opened) => {
+                let address = opened.address()?;
+                port.register(opened.socket.as_fd(), Interest::Read).during(Open)?;
+                Ok(address)
+            }
+            Self::Simulated(backlog) => {
+                let port = port.clone();
+                backlog.set_waker(Rc::new(move || port.wake(Ready::READ)));
+                Ok(backlog.address.clone())
+            }
+        }
     }
-    let address = address.inet().ok_or(ErrorKind::Unsupported)?;
-    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-    socket.set_reuse_address(true)?;
-    socket.set_nonblocking(true)?;
-    // Output is batched by the turn already. Accepted sockets inherit this.
-    socket.set_tcp_nodelay(true)?;
-    if address.is_ipv6() {
-        socket.set_only_v6(false)?;
-    }
-    socket.bind(&address.into())?;
-    // The OS lowers this to its own maximum.
-    socket.listen(i32::MAX)?;
-    Ok((
-        socket.local_addr()?.as_socket().ok_or(ErrorKind::Unsupported)?.into(),
-        Door::System(socket),
-    ))
 }
 
 impl Acceptor {
@@ -122,24 +183,28 @@ impl Acceptor {
         let socket = self.socket.borrow();
         let socket = socket.as_ref().filter(|_| !self.paused.get()).ok_or(ErrorKind::WouldBlock)?;
         Ok(match socket {
-            Door::System(socket) => SysRW::socket(socket.accept()?.0).into(),
-            Door::Simulated(backlog) => backlog.accept()?.into(),
+            Door::System(opened) => SysRW::socket(opened.socket.accept()?.0).into(),
+            Door::Simulated(backlog) => backlog.take()?.into(),
         })
     }
 
-    fn retry_later(&self, io: &mut Io, error: &io::Error) {
+    fn retry_later(&self, io: &mut Io, cause: io::Error) {
         let now = io.now();
         if self.warned_at.get().is_none_or(|then| now - then >= WARN_EVERY) {
             self.warned_at.set(Some(now));
-            io.warn(format_args!("cannot accept on {} for now: {error}", self.address));
+            let error = Fault::new(Accept, cause).towards(Accept, &self.address);
+            match &*self.on_error.borrow() {
+                Some(handler) => handler(error),
+                None => io.warn(format_args!("{error}; trying again")),
+            }
         }
         io.set_deadline(Some(now + RETRY));
     }
 
     fn close(&self) {
         if let Some(socket) = self.socket.take() {
-            if let Door::System(socket) = &socket {
-                self.port.deregister(socket.as_fd());
+            if let Door::System(opened) = &socket {
+                self.port.deregister(opened.socket.as_fd());
             }
             self.port.then(|io| io.close());
         }
@@ -154,7 +219,7 @@ impl Source for Acceptor {
                 Err(error) => match error.kind() {
                     ErrorKind::WouldBlock => return,
                     ErrorKind::ConnectionAborted | ErrorKind::Interrupted => {}
-                    _ => return self.retry_later(io, &error),
+                    _ => return self.retry_later(io, error),
                 },
             }
         }

@@ -1,15 +1,19 @@
-//! Making connections.
+//! Making sockets: listening, connecting and binding.
 
+mod connector;
+mod error;
+mod factory;
+mod file;
 mod listener;
+mod lookup;
+mod place;
+mod race;
 mod simulated;
+mod system;
+mod test_client;
 
+pub use connector::Connector;
+pub use error::{SocketError, SocketStep};
+pub use factory::SocketFactory;
 pub use listener::Listener;
-pub use simulated::TestClient;
-
-use lenore_drivers::Address;
-use std::io;
-use std::net::ToSocketAddrs;
-
-fn parse(address: &str) -> io::Result<Address> {
-    Ok(address.to_socket_addrs()?.next().ok_or(io::ErrorKind::NotFound)?.into())
-}
+pub use test_client::TestClient;

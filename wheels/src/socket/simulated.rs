@@ -1,154 +1,123 @@
-//! The network of a simulated kernel, and a client for tests.
+//! The network of a simulated kernel.
 
-use lenore_drivers::{Address, Driver, Memory, Waker};
-use lenore_filters::Put;
-use lenore_kernel::Kernel;
+use lenore_drivers::{Address, Memory, Waker};
+use lenore_kernel::{Cx, Session};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::rc::{Rc, Weak};
-use std::time::Duration;
 
 const FIRST_FREE_PORT: u16 = 32768;
 
-/// One kernel's listeners.
+/// One kernel's sockets.
 #[derive(Default)]
 pub(super) struct Network {
-    listeners: RefCell<Vec<(Address, Weak<Backlog>)>>,
+    listeners: Directory<Memory>,
     ports_given: Cell<u16>,
 }
 
-/// The connections that a simulated listener has yet to accept.
-#[derive(Default)]
-pub(super) struct Backlog {
-    waiting: RefCell<VecDeque<Memory>>,
+/// What waits at an address. The address is free again once this is dropped.
+pub(super) struct Inbox<T> {
+    pub(super) address: Address,
+    capacity: usize,
+    waiting: RefCell<VecDeque<T>>,
     waker: RefCell<Option<Waker>>,
 }
 
-impl Backlog {
-    pub(super) fn accept(&self) -> io::Result<Memory> {
+/// The connections that a listener has yet to accept.
+pub(super) type Backlog = Inbox<Memory>;
+
+impl<T> Inbox<T> {
+    pub(super) fn take(&self) -> io::Result<T> {
         Ok(self.waiting.borrow_mut().pop_front().ok_or(ErrorKind::WouldBlock)?)
     }
 
     pub(super) fn set_waker(&self, waker: Waker) {
         self.waker.replace(Some(waker));
     }
+
+    fn give(&self, item: T) -> io::Result<()> {
+        if self.waiting.borrow().len() >= self.capacity {
+            return Err(ErrorKind::WouldBlock.into());
+        }
+        self.waiting.borrow_mut().push_back(item);
+        self.waker.borrow().iter().for_each(|wake| wake());
+        Ok(())
+    }
 }
 
-impl Network {
-    fn free_port(&self) -> u16 {
-        FIRST_FREE_PORT + self.ports_given.replace((self.ports_given.get() + 1) % FIRST_FREE_PORT)
-    }
+struct Directory<T>(RefCell<Vec<Weak<Inbox<T>>>>);
 
-    fn find(&self, wanted: &Address) -> Option<Rc<Backlog>> {
-        let answers = |address: &Address| match (address.inet(), wanted.inet()) {
-            (Some(bound), Some(wanted)) if bound.ip().is_unspecified() => {
+impl<T> Default for Directory<T> {
+    fn default() -> Self {
+        Self(RefCell::default())
+    }
+}
+
+impl<T> Directory<T> {
+    fn find(&self, wanted: &Address) -> Option<Rc<Inbox<T>>> {
+        let answers = |inbox: &Rc<Inbox<T>>| match (inbox.address.inet(), wanted.inet()) {
+            (Some(bound), Some(wanted))
+                if bound.ip().is_unspecified() || wanted.ip().is_unspecified() =>
+            {
                 bound.port() == wanted.port()
             }
-            _ => address == wanted,
+            _ => inbox.address == *wanted,
         };
-        let mut listeners = self.listeners.borrow_mut();
-        listeners.retain(|(_, backlog)| backlog.strong_count() > 0);
-        listeners.iter().find(|(address, _)| answers(address))?.1.upgrade()
+        let mut inboxes = self.0.borrow_mut();
+        inboxes.retain(|inbox| inbox.strong_count() > 0);
+        inboxes.iter().filter_map(Weak::upgrade).find(answers)
     }
 
-    /// Listens until the backlog is dropped. Returns the address with its real port.
-    pub(super) fn listen(&self, mut address: Address) -> io::Result<(Address, Rc<Backlog>)> {
-        if let Address::Inet(inet) = &mut address
-            && inet.port() == 0
-        {
-            inet.set_port(self.free_port());
-        }
+    fn add(&self, address: Address, capacity: usize) -> io::Result<Rc<Inbox<T>>> {
         if self.find(&address).is_some() {
             return Err(ErrorKind::AddrInUse.into());
         }
-        let backlog = Rc::default();
-        self.listeners.borrow_mut().push((address.clone(), Rc::downgrade(&backlog)));
-        Ok((address, backlog))
+        let inbox =
+            Rc::new(Inbox { address, capacity, waiting: RefCell::default(), waker: None.into() });
+        self.0.borrow_mut().push(Rc::downgrade(&inbox));
+        Ok(inbox)
+    }
+}
+
+impl Network {
+    /// The network of this kernel, if it is simulated.
+    pub(super) fn of<S: Session>(cx: &mut Cx<S>) -> Option<Rc<Self>> {
+        cx.is_simulated().then(|| cx.local())
     }
 
-    pub(super) fn connect(&self, server: &Address) -> io::Result<Memory> {
-        let backlog = self.find(server).ok_or(ErrorKind::ConnectionRefused)?;
-        let client = Address::Inet(SocketAddr::from((Ipv4Addr::LOCALHOST, self.free_port())));
+    fn with_real_port(&self, mut address: Address) -> Address {
+        if let Address::Inet(inet) = &mut address
+            && inet.port() == 0
+        {
+            let given = self.ports_given.replace((self.ports_given.get() + 1) % FIRST_FREE_PORT);
+            inet.set_port(FIRST_FREE_PORT + given);
+        }
+        address
+    }
+
+    pub(super) fn listen(&self, address: Address, backlog: Option<u32>) -> io::Result<Rc<Backlog>> {
+        let capacity = backlog.map_or(usize::MAX, |backlog| backlog.max(1) as usize);
+        self.listeners.add(self.with_real_port(address), capacity)
+    }
+
+    /// Gives `WouldBlock` while the server's backlog is full.
+    pub(super) fn connect(&self, client: Option<Address>, server: &Address) -> io::Result<Memory> {
+        let backlog = self.listeners.find(server).ok_or(ErrorKind::ConnectionRefused)?;
+        let client = self.with_real_port(client.unwrap_or_else(|| origin_for(server)));
         let (mut near, mut far) = Memory::pair();
         near.set_addresses(client.clone(), server.clone());
         far.set_addresses(server.clone(), client);
-        backlog.waiting.borrow_mut().push_back(far);
-        backlog.waker.borrow().iter().for_each(|wake| wake());
-        Ok(near)
+        backlog.give(far).map(|()| near)
     }
 }
 
-/// A client of a server that runs in a [simulated](Kernel::simulated) kernel.
-///
-/// Methods that take the kernel run it until it has nothing left to do, without moving its clock.
-/// Dropping the client closes its connection.
-#[derive(Debug)]
-pub struct TestClient {
-    end: Memory,
-    is_closed: bool,
-}
-
-impl TestClient {
-    /// Connects to the address that the server gave to its listener.
-    pub fn connect(kernel: &mut Kernel, address: &str) -> io::Result<Self> {
-        let end = kernel.local::<Network>().connect(&super::parse(address)?)?;
-        settle(kernel);
-        Ok(Self { end, is_closed: false })
+/// Where a socket that was not bound talks to `peer` from.
+fn origin_for(peer: &Address) -> Address {
+    match peer.inet().map(|inet| inet.ip()) {
+        Some(IpAddr::V4(_)) => Address::Inet((Ipv4Addr::LOCALHOST, 0).into()),
+        Some(IpAddr::V6(_)) => Address::Inet((Ipv6Addr::LOCALHOST, 0).into()),
+        None => Address::Unix("".into()),
     }
-
-    /// Sends text or bytes as they are. It fails with [`WouldBlock`](ErrorKind::WouldBlock) if the
-    /// server stops reading, and with [`BrokenPipe`](ErrorKind::BrokenPipe) once it has closed.
-    pub fn send(&mut self, kernel: &mut Kernel, item: impl Put) -> io::Result<()> {
-        let mut bytes = Vec::new();
-        item.item().write_to(&mut bytes).map_err(io::Error::other)?;
-        let mut rest = &bytes[..];
-        while !rest.is_empty() {
-            rest = &rest[self.end.write(rest)?..];
-            settle(kernel);
-        }
-        Ok(())
-    }
-
-    /// All that the server has sent, or sends without its clock moving, as text.
-    pub fn receive(&mut self, kernel: &mut Kernel) -> String {
-        String::from_utf8_lossy(&self.receive_bytes(kernel)).into()
-    }
-
-    /// Like [`receive`](Self::receive), as bytes.
-    pub fn receive_bytes(&mut self, kernel: &mut Kernel) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        loop {
-            settle(kernel);
-            bytes.reserve(self.end.readable_len().unwrap_or(0));
-            match self.end.read(&mut bytes) {
-                Ok(1..) => {}
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return bytes,
-                Ok(0) | Err(_) => {
-                    self.is_closed = true;
-                    return bytes;
-                }
-            }
-        }
-    }
-
-    /// Whether receiving has met the end of the server's output.
-    pub fn is_closed(&self) -> bool {
-        self.is_closed
-    }
-
-    /// Ends what this client sends. It can still receive.
-    pub fn shutdown_output(&mut self) -> io::Result<()> {
-        self.end.shutdown()
-    }
-
-    /// Ends the connection with a reset, which the server sees as an error.
-    pub fn reset(self) {
-        self.end.reset();
-    }
-}
-
-fn settle(kernel: &mut Kernel) {
-    let _ = kernel.run_for(Duration::ZERO);
 }
