@@ -43,10 +43,11 @@ pub mod prelude {
         Postback, Reply, Result, Session, SessionId, Signal, TimerId,
     };
     pub use lenore_sessions::{
-        Machine, MessageBased, Restart, Server, State, Strategy, Supervision, Supervisor,
+        Backoff, Client, Machine, MessageBased, Restart, Server, State, Strategy, Supervision,
+        Supervisor,
     };
     pub use lenore_wheels::{
-        Connector, Listener, Pace, ReadWrite, Run, SocketError, SocketFactory, WheelError,
+        Connector, Datagram, Listener, Pace, ReadWrite, Run, SocketError, SocketFactory, WheelError,
     };
 }
 

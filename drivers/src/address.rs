@@ -40,7 +40,9 @@ impl Address {
     /// The path of a Unix socket that has a file.
     pub fn file(&self) -> Option<&Path> {
         match self {
-            Self::Unix(path) if matches!(path.as_os_str().as_bytes(), [1.., ..]) => Some(path),
+            Self::Unix(path) if matches!(path.as_os_str().as_bytes(), [1..=u8::MAX, ..]) => {
+                Some(path)
+            }
             _ => None,
         }
     }

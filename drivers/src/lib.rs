@@ -3,6 +3,7 @@
 
 mod address;
 mod conn;
+mod datagram;
 mod driver;
 mod memory;
 mod output;
@@ -15,6 +16,7 @@ mod tls;
 
 pub use address::{Address, InvalidAddress};
 pub use conn::Conn;
+pub use datagram::{DatagramQueue, SysDatagram};
 pub use driver::{Descriptors, Driver, Layer, Waker};
 pub use memory::Memory;
 pub use output::{Level, Marks, Output};

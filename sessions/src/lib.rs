@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod backoff;
+mod client;
 mod machine;
 mod message;
 mod multi_dispatch;
@@ -10,6 +11,7 @@ mod supervisor;
 mod wrapper;
 
 pub use backoff::Backoff;
+pub use client::{Client, ClientStatus, NotConnected};
 pub use machine::{EmptyStack, Machine, State};
 pub use message::{Message, MessageBased};
 pub use multi_dispatch::{MultiDispatch, NoSuchLabel};

@@ -14,5 +14,8 @@ mod stream;
 pub use error::WheelError;
 pub use read_write::{Filtered, ReadWrite};
 pub use run::{Run, RunBuilder};
-pub use socket::{Connector, Listener, SocketError, SocketFactory, SocketStep, TestClient};
+pub use socket::{
+    Connector, Datagram, DatagramError, Listener, SocketError, SocketFactory, SocketStep,
+    TestClient,
+};
 pub use stream::{Pace, Pacer};

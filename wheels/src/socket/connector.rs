@@ -14,7 +14,6 @@ use std::any::type_name_of_val;
 use std::cell::RefCell;
 use std::convert::Infallible;
 use std::fmt;
-use std::io::{self, ErrorKind};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -37,9 +36,10 @@ use std::time::Duration;
 ///     }
 /// }
 ///
-/// # Kernel::simulated().spawn(|cx| {
+/// # Kernel::simulated()?.spawn(|cx| {
 /// Ok(Knock(Connector::connect(cx, "localhost:7000", Knock::answered)))
-/// # }).unwrap();
+/// # })?;
+/// # Ok::<(), Error>(())
 /// ```
 #[must_use = "dropping a `Connector` cancels it"]
 pub struct Connector(Rc<Dialer>);
@@ -130,9 +130,8 @@ impl Dialer {
             return Some(result);
         }
         if now >= deadline {
-            let cause =
-                io::Error::new(ErrorKind::TimedOut, format!("timed out after {:?}", self.timeout));
-            return Some(Err(Fault::new(if lookup.is_some() { Resolve } else { Connect }, cause)));
+            let step = if lookup.is_some() { Resolve } else { Connect };
+            return Some(Err(Fault::timed_out(step, self.timeout)));
         }
         io.set_deadline(Some(race.next_start().map_or(deadline, |next| next.min(deadline))));
         None

@@ -1,6 +1,7 @@
 //! Why a socket could not be made.
 
 use std::error::Error;
+use std::time::Duration;
 use std::{fmt, io};
 
 /// The step at which making a socket failed.
@@ -102,6 +103,13 @@ pub(super) struct Fault {
 impl Fault {
     pub(super) fn new(step: SocketStep, cause: impl Into<io::Error>) -> Self {
         Self { step, cause: cause.into() }
+    }
+
+    pub(super) fn timed_out(step: SocketStep, limit: Duration) -> Self {
+        Self::new(
+            step,
+            io::Error::new(io::ErrorKind::TimedOut, format!("timed out after {limit:?}")),
+        )
     }
 
     pub(super) fn towards(self, goal: SocketStep, address: impl ToString) -> SocketError {

@@ -32,9 +32,9 @@ impl Lookup {
             port.wake(Ready::NONE);
         };
         let job = match place {
-            Ok(place @ Place::Named { .. }) if !cx.is_simulated() => {
-                Some(cx.offload(move || place.resolve(&resolver), |_, _, result| finish(result)))
-            }
+            Ok(place @ Place::Named { .. }) if !cx.is_simulated() => Some(
+                cx.offload(move || place.resolve(&resolver), move |_, _, result| finish(result)),
+            ),
             place => {
                 finish(place.and_then(|place| place.resolve(&resolver)));
                 None

@@ -1,6 +1,7 @@
 //! Making sockets: listening, connecting and binding.
 
 mod connector;
+mod datagram;
 mod error;
 mod factory;
 mod file;
@@ -13,6 +14,7 @@ mod system;
 mod test_client;
 
 pub use connector::Connector;
+pub use datagram::{Datagram, DatagramError};
 pub use error::{SocketError, SocketStep};
 pub use factory::SocketFactory;
 pub use listener::Listener;

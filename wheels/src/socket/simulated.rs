@@ -9,11 +9,14 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::rc::{Rc, Weak};
 
 const FIRST_FREE_PORT: u16 = 32768;
+/// So many datagrams wait for a socket that does not read.
+const MAILBOX_CAPACITY: usize = 1024;
 
 /// One kernel's sockets.
 #[derive(Default)]
 pub(super) struct Network {
     listeners: Directory<Memory>,
+    mailboxes: Directory<Letter>,
     ports_given: Cell<u16>,
 }
 
@@ -27,6 +30,9 @@ pub(super) struct Inbox<T> {
 
 /// The connections that a listener has yet to accept.
 pub(super) type Backlog = Inbox<Memory>;
+
+/// A datagram and its sender.
+type Letter = (Vec<u8>, Address);
 
 impl<T> Inbox<T> {
     pub(super) fn take(&self) -> io::Result<T> {
@@ -87,12 +93,15 @@ impl Network {
         cx.is_simulated().then(|| cx.local())
     }
 
+    fn free_port(&self) -> u16 {
+        FIRST_FREE_PORT + self.ports_given.replace((self.ports_given.get() + 1) % FIRST_FREE_PORT)
+    }
+
     fn with_real_port(&self, mut address: Address) -> Address {
         if let Address::Inet(inet) = &mut address
             && inet.port() == 0
         {
-            let given = self.ports_given.replace((self.ports_given.get() + 1) % FIRST_FREE_PORT);
-            inet.set_port(FIRST_FREE_PORT + given);
+            inet.set_port(self.free_port());
         }
         address
     }
@@ -110,6 +119,53 @@ impl Network {
         near.set_addresses(client.clone(), server.clone());
         far.set_addresses(server.clone(), client);
         backlog.give(far).map(|()| near)
+    }
+
+    pub(super) fn open_mailbox(
+        self: &Rc<Self>,
+        local: Option<Address>,
+        peer: Option<Address>,
+    ) -> io::Result<Mailbox> {
+        let address = match (local, &peer) {
+            (Some(local), _) => local,
+            (None, Some(peer @ Address::Inet(_))) => origin_for(peer),
+            (None, _) => Address::Unix(format!("\0{}", self.free_port()).into()),
+        };
+        let inbox = self.mailboxes.add(self.with_real_port(address), MAILBOX_CAPACITY)?;
+        Ok(Mailbox { network: self.clone(), inbox, peer })
+    }
+}
+
+/// A datagram socket.
+pub(super) struct Mailbox {
+    network: Rc<Network>,
+    pub(super) inbox: Rc<Inbox<Letter>>,
+    peer: Option<Address>,
+}
+
+impl Mailbox {
+    pub(super) fn receive(&self, buffer: &mut Vec<u8>) -> io::Result<Address> {
+        loop {
+            let (bytes, from) = self.inbox.take()?;
+            if self.peer.as_ref().is_none_or(|peer| *peer == from) {
+                buffer.extend_from_slice(&bytes);
+                return Ok(from);
+            }
+        }
+    }
+
+    /// As with the OS, UDP loses what finds no room or no receiver, and a Unix socket does not.
+    pub(super) fn send(&self, bytes: &[u8], to: Option<&Address>) -> io::Result<()> {
+        let to = to.or(self.peer.as_ref()).ok_or(ErrorKind::NotConnected)?;
+        let mut from = self.inbox.address.clone();
+        if let (Address::Inet(from), Some(origin)) = (&mut from, origin_for(to).inet())
+            && from.ip().is_unspecified()
+        {
+            from.set_ip(origin.ip());
+        }
+        let receiver = self.network.mailboxes.find(to).ok_or(ErrorKind::ConnectionRefused.into());
+        let result = receiver.and_then(|inbox| inbox.give((bytes.into(), from)));
+        if to.inet().is_some() { Ok(()) } else { result }
     }
 }
 
