@@ -13,6 +13,7 @@ mod faults;
 mod listening;
 mod piping;
 mod shutdown;
+mod sockets;
 mod switching;
 #[cfg(feature = "tls")]
 mod tls;

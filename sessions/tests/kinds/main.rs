@@ -1,7 +1,9 @@
 //! The ready-made kinds of session, on virtual time.
 
+mod client;
 mod machine;
 mod multi_dispatch;
+mod server;
 mod services;
 mod simulated_server;
 mod supervisor;

@@ -16,6 +16,9 @@ pub(crate) struct Probe {
     pub(crate) wheels: Vec<ReadWrite<Self>>,
     pub(crate) runs: Vec<Run<Self>>,
     pub(crate) listeners: Vec<Listener>,
+    pub(crate) connectors: Vec<Connector>,
+    pub(crate) datagrams: Vec<Datagram<Self>>,
+    pub(crate) clients: Vec<Client<Self>>,
     log: Log,
 }
 
@@ -30,7 +33,15 @@ impl Probe {
     pub(crate) fn start(cx: &mut Cx<Self>) -> Result<Self> {
         // A timer holds the session, and is no debt.
         cx.after(100 * TIMEOUT, |_, _| ());
-        Ok(Self { wheels: vec![], runs: vec![], listeners: vec![], log: cx.local() })
+        Ok(Self {
+            wheels: vec![],
+            runs: vec![],
+            listeners: vec![],
+            connectors: vec![],
+            datagrams: vec![],
+            clients: vec![],
+            log: cx.local(),
+        })
     }
 
     /// The first wheel.
