@@ -64,6 +64,7 @@ mod manual {
         readme: "../README.md",
         sessions: "../docs/sessions.md",
         signals: "../docs/signals-and-shutdown.md",
+        sockets: "../docs/sockets.md",
         testing: "../docs/testing.md",
     }
 }

@@ -57,8 +57,9 @@ impl Address {
             return Some(Self::Inet(inet));
         }
         let unix = SocketAddrUnix::try_from(raw).ok()?;
+        // To rustix, a socket with no name has an empty abstract one.
         #[cfg(target_os = "linux")]
-        if let Some(name) = unix.abstract_name() {
+        if let Some(name @ [_, ..]) = unix.abstract_name() {
             return Some(Self::Unix(OsStr::from_bytes(&[b"\0", name].concat()).into()));
         }
         Some(Self::Unix(OsStr::from_bytes(unix.path_bytes().unwrap_or_default()).into()))

@@ -82,10 +82,10 @@ fn a_socket_of_every_kind_answers_the_sender() {
         let server = open(&mut rig, move |cx| Datagram::bind(cx, &address, echo)).unwrap();
         let text = server.to_string();
         open(&mut rig, move |cx| Datagram::connect(cx, &text, note));
-        let longest = "x".repeat(65_507);
-        let sent = ["one".into(), String::new(), longest.clone()];
-        rig.act(move |me, _| sent.iter().for_each(|text: &String| me.datagrams[1].send(text)));
-        rig.expect(&["one", "", &longest]);
+        rig.act(|me, _| ["one", ""].iter().for_each(|text| me.datagrams[1].send(text)));
+        rig.expect(&["one", ""]);
+        rig.act(|me, _| me.datagrams[1].send([b'x'; 65_507]));
+        assert_eq!(rig.events(1)[0].len(), 65_507);
         rig.act(|me, _| me.datagrams.clear());
         assert!(server.file().is_none_or(|path| !path.exists()));
     }
@@ -238,4 +238,17 @@ fn a_queue_that_never_moves_is_cut_off_by_a_shutdown() {
     rig.kernel.shutdown();
     let ended = rig.run_out();
     assert!(matches!(&ended.cut_off[..], [what] if what.starts_with("10 datagrams")), "{ended:?}");
+}
+
+#[test]
+fn what_is_sent_during_a_look_up_outlives_the_session() {
+    let (mut rig, receiver) = (Rig::new(), UdpSocket::bind("127.0.0.1:0").unwrap());
+    let factory = resolving_to(&[receiver.local_addr().unwrap()]);
+    rig.act(move |_, cx| {
+        factory.connect_datagram(cx, "localhost:1", note).unwrap().send("last words");
+        cx.stop();
+    });
+    assert!(rig.run_out().is_success());
+    receiver.set_read_timeout(Some(crate::common::TIMEOUT)).unwrap();
+    assert_eq!(receiver.recv(&mut [0; 16]).unwrap(), "last words".len());
 }

@@ -93,3 +93,9 @@ fn a_path_that_is_too_long_or_missing_is_an_error() {
         rig.expect(&[&format!("connect: {kind:?}")]);
     }
 }
+
+#[test]
+fn a_socket_with_no_name_has_an_empty_path() {
+    let conn = Conn::from(UnixStream::pair().unwrap().0);
+    assert_eq!(conn.local_address(), Some(Address::Unix("".into())));
+}

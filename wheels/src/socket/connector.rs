@@ -85,7 +85,6 @@ impl SocketFactory {
             deadline: None,
             handler,
         }));
-        dialer.port.wake(Ready::NONE);
         Connector(dialer)
     }
 }

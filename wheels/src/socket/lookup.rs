@@ -6,14 +6,14 @@ use super::place::Place;
 use lenore_drivers::Address;
 use lenore_kernel::source::{Port, Ready};
 use lenore_kernel::{Cx, Offload, Session};
-use std::cell::Cell;
-use std::rc::Rc;
+use std::sync::mpsc::{Receiver, channel};
 
 type Found = Result<Vec<Address>, Fault>;
 
-/// Wakes a source when the addresses are known. Dropping it gives up.
+/// Wakes a source at the start, and when the addresses are known. Dropping it gives up.
 pub(super) struct Lookup {
-    found: Rc<Cell<Option<Found>>>,
+    /// The worker answers here, not through the handler, for a source that outlives its session.
+    found: Receiver<Found>,
     job: Option<Offload>,
 }
 
@@ -25,26 +25,21 @@ impl Lookup {
         place: Result<Place, Fault>,
         port: Port,
     ) -> Self {
-        let (found, resolver) = (Rc::new(Cell::new(None)), factory.resolver_for(cx.is_simulated()));
-        let slot = found.clone();
-        let finish = move |result| {
-            slot.set(Some(result));
-            port.wake(Ready::NONE);
-        };
-        let job = match place {
-            Ok(place @ Place::Named { .. }) if !cx.is_simulated() => Some(
-                cx.offload(move || place.resolve(&resolver), move |_, _, result| finish(result)),
-            ),
-            place => {
-                finish(place.and_then(|place| place.resolve(&resolver)));
-                None
-            }
+        let ((answer, found), resolver) = (channel(), factory.resolver_for(cx.is_simulated()));
+        let may_block = matches!(place, Ok(Place::Named { .. })) && !cx.is_simulated();
+        let look_up = move || drop(answer.send(place.and_then(|place| place.resolve(&resolver))));
+        port.wake(Ready::NONE);
+        let job = if may_block {
+            Some(cx.offload(look_up, move |_, _, ()| port.wake(Ready::NONE)))
+        } else {
+            look_up();
+            None
         };
         Self { found, job }
     }
 
     pub(super) fn take(&self) -> Option<Found> {
-        self.found.take()
+        self.found.try_recv().ok()
     }
 }
 

@@ -91,7 +91,6 @@ impl SocketFactory {
         let lookup = Lookup::start(cx, self, Ok(place), port.clone());
         state.borrow_mut().pending =
             Some(Pending { lookup, factory: self.clone(), deadline: None });
-        port.wake(Ready::NONE);
         Ok(wheel)
     }
 
