@@ -31,7 +31,12 @@ struct Tunnel {
 impl Session for Tunnel {}
 
 impl Tunnel {
-    fn start(cx: &mut Cx<Self>, client: ReadWrite<Self>, to: &str, tls: Option<Tls>) -> Result<Self> {
+    fn start(
+        cx: &mut Cx<Self>,
+        client: ReadWrite<Self>,
+        to: &str,
+        tls: Option<Tls>,
+    ) -> Result<Self> {
         tls.into_iter().for_each(|tls| client.driver(tls));
         client.set_vital(false);
         client.on_error(Self::failed);
@@ -58,7 +63,8 @@ fn main() -> Ended {
     let Options { listen, to, cert, key } = Options::parse();
     lenore::run(|cx| {
         let tls = cert.zip(key).map(|(cert, key)| Tls::server(cert, key)).transpose()?;
-        let server = Server::listen(cx, &listen, move |cx, io| Tunnel::start(cx, io, &to, tls.clone()))?;
+        let server =
+            Server::listen(cx, &listen, move |cx, io| Tunnel::start(cx, io, &to, tls.clone()))?;
         println!("listening on {}", server.address());
         Ok(server)
     })

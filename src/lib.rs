@@ -33,10 +33,10 @@ pub mod prelude {
     #[cfg(feature = "tls")]
     pub use lenore_drivers::Tls;
     pub use lenore_drivers::{Address, Conn, Marks};
-    #[cfg(feature = "http")]
-    pub use lenore_filters::http::{HttpClient, HttpServer, Request, Response};
     #[cfg(feature = "serde")]
     pub use lenore_filters::Reference;
+    #[cfg(feature = "http")]
+    pub use lenore_filters::http::{HttpClient, HttpServer, Request, Response};
     pub use lenore_filters::{Block, Filter, Lines, Put, Stackable, Stream, Value};
     pub use lenore_kernel::{
         Addr, Cause, Change, Cx, Ended, Error, Group, Hold, Kernel, Member, Name, NoReply,
@@ -66,5 +66,6 @@ mod manual {
         signals: "../docs/signals-and-shutdown.md",
         sockets: "../docs/sockets.md",
         testing: "../docs/testing.md",
+        wheels: "../docs/wheels.md",
     }
 }

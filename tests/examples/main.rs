@@ -7,5 +7,7 @@ mod support;
 
 mod chat;
 mod echo;
+#[cfg(feature = "tls")]
+mod proxy;
 mod scenario;
 mod servers;

@@ -56,10 +56,18 @@ fn a_server_that_is_down_costs_only_that_connection() {
 #[test]
 #[ignore = "needs openssl"]
 fn openssl_reaches_the_server_through_tls() {
-    let (proxy, upstream) = proxy(&["--cert", &certificate("localhost"), "--key", &certificate("key")]);
+    let (proxy, upstream) =
+        proxy(&["--cert", &certificate("localhost"), "--key", &certificate("key")]);
     for version in ["-tls1_2", "-tls1_3"] {
         let mut openssl = Command::new("openssl")
-            .args(["s_client", "-quiet", version, "-verify_return_error", "-verify_hostname", "localhost"])
+            .args([
+                "s_client",
+                "-quiet",
+                version,
+                "-verify_return_error",
+                "-verify_hostname",
+                "localhost",
+            ])
             .args(["-CAfile", &certificate("authority"), "-connect", &proxy.address.to_string()])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
