@@ -50,7 +50,11 @@ impl From<SystemTime> for When {
 
 /// One timer of one session. It never stands for a newer timer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct TimerId(TimerKey);
+pub struct TimerId {
+    key: TimerKey,
+    /// Unlike the key, this is unique among all kernels.
+    owner: u64,
+}
 
 /// A timer that was cancelled before it fired.
 pub struct Cancelled {
@@ -226,7 +230,7 @@ impl<S: Session> Cx<'_, S> {
         self.core.do_chores();
         let key = self.core.add_timer(self.route.to, alarm, event, Location::caller());
         self.core.schedule(key, when);
-        TimerId(key)
+        TimerId { key, owner: self.id().serial }
     }
 
     #[inline]
@@ -237,8 +241,8 @@ impl<S: Session> Cx<'_, S> {
     }
 
     #[inline]
-    fn own_timer(&self, TimerId(key): TimerId) -> Result<TimerKey, Refused> {
-        let timer = self.core.timers.pending.get(key).ok_or(Refused::NoTimer)?;
-        if timer.owner == self.me() { Ok(key) } else { Err(Refused::NotOwner) }
+    fn own_timer(&self, TimerId { key, owner }: TimerId) -> Result<TimerKey, Refused> {
+        self.core.timers.pending.get(key).ok_or(Refused::NoTimer)?;
+        if owner == self.id().serial { Ok(key) } else { Err(Refused::NotOwner) }
     }
 }

@@ -7,6 +7,7 @@ mod groups;
 mod inspection;
 mod names;
 mod os_signals;
+mod reaping;
 mod replies;
 mod reports;
 mod scale;

@@ -259,3 +259,17 @@ fn a_periodic_timer_aimed_at_a_wall_clock_time_goes_on_from_there() {
         expect(&["1", "3601"]);
     });
 }
+
+#[test]
+fn an_id_means_nothing_in_another_kernel() {
+    let mut ids = Vec::new();
+    for _ in 0..2 {
+        let start = |cx: &mut Cx<()>| {
+            let own = cx.after(std::time::Duration::MAX, |_, _| ());
+            assert!(ids.iter().all(|&foreign| cx.cancel(foreign).is_err()));
+            ids.push(own);
+            Ok(())
+        };
+        Kernel::simulated().unwrap().spawn(start).unwrap();
+    }
+}
