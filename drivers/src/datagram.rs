@@ -63,8 +63,8 @@ impl AsFd for SysDatagram {
 
 /// Datagrams that wait to be sent, in order for each receiver.
 ///
-/// A Unix socket blocks for one receiver at a time, so each of those has a lane of its own, and one
-/// that does not read delays no other.
+/// A Unix socket can block for one receiver and not for another, so each of those has a lane of
+/// its own.
 #[derive(Debug, Default)]
 pub struct DatagramQueue {
     lanes: BTreeMap<Option<PathBuf>, Lane>,
