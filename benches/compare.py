@@ -58,6 +58,7 @@ ROWS = [
     Scenario("echo-d1", "server CPU per line, depth 1", "ns", "raw-mio", 1.15),
     Scenario("echo-d32", "server CPU per line, depth 32", "ns", "raw-mio", 1.2),
     Scenario("chat-50-w8", "server CPU per delivery, 50 talkers, window 8", "ns", "raw-mio", 1.2),
+    Scenario("websocket-50-w8", "server CPU per WebSocket delivery, 50 talkers, window 8", "ns", "tokio-tungstenite", 0.5),
     Scenario("idle", "idle echo connection", "B", "tokio-local", 0.5, "rss_bytes_per_conn"),
 ]
 

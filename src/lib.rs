@@ -66,6 +66,7 @@ mod manual {
         signals: "../docs/signals-and-shutdown.md",
         sockets: "../docs/sockets.md",
         testing: "../docs/testing.md",
+        websocket: "../docs/websocket.md",
         wheels: "../docs/wheels.md",
     }
 }

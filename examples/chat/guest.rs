@@ -1,17 +1,18 @@
-//! The session for one user's connection.
+//! The session for one user's connection, from a terminal or a browser.
 
 use crate::room::{Room, Said};
 use lenore::prelude::*;
+use lenore::websocket::{Close, WebSocket};
 use std::{collections::BTreeMap, rc::Rc, time::Duration};
 
-const MAX_LINE: usize = 16 << 10;
+pub(crate) const MAX_LINE: usize = 16 << 10;
 const MAX_NAME: usize = 64;
 const MAX_JOBS_EACH: usize = 4;
 const MAX_JOBS: usize = 128;
 
 /// What all guests share.
 pub(crate) struct House {
-    room: Addr<Room>,
+    pub(crate) room: Addr<Room>,
     commands: BTreeMap<String, String>,
     /// Speakers wait for a slow listener, but only for a second.
     pace: Pace,
@@ -27,8 +28,9 @@ impl House {
 }
 
 pub(crate) struct Guest {
-    io: ReadWrite<Self>,
+    pub(crate) io: ReadWrite<Self>,
     house: Rc<House>,
+    /// Empty until the first line has come.
     name: String,
     jobs: Vec<Run<Self>>,
 }
@@ -37,6 +39,9 @@ impl Session for Guest {
     fn stop(&mut self, _: &mut Cx<Self>, cause: &Cause) -> Result {
         if let Cause::Shutdown = cause {
             self.io.put("* goodbye");
+            if self.io.filter::<WebSocket>().is_ok() {
+                self.io.put(Close::GOING_AWAY);
+            }
         }
         Ok(())
     }
@@ -44,23 +49,38 @@ impl Session for Guest {
 
 impl Guest {
     pub(crate) fn start(_: &mut Cx<Self>, io: ReadWrite<Self>, house: &Rc<House>) -> Result<Self> {
-        io.input(Lines::default().limit(MAX_LINE), Self::name);
+        io.input(Lines::default().limit(MAX_LINE), Self::first_line);
+        Ok(Self::greet(io, house))
+    }
+
+    fn first_line(&mut self, cx: &mut Cx<Self>, line: &str) -> Result {
+        // Any web page can have a browser post to this port, with commands in the body.
+        if line.ends_with(" HTTP/1.1") {
+            self.io.put("* this port is for terminals");
+            self.io.close();
+        } else {
+            self.io.filter::<Lines>()?.on_input(Self::line);
+            self.name(cx, line);
+        }
+        Ok(())
+    }
+
+    /// Makes a guest of a connection whose input goes to [`Self::line`].
+    pub(crate) fn greet(io: ReadWrite<Self>, house: &Rc<House>) -> Self {
         io.on_error(|me, _, error| me.io.put(format_args!("* {error}")));
         io.paced_by(&house.pace);
         io.sets_pace(&house.pace);
         io.put("* What is your name?");
-        Ok(Self { io, house: house.clone(), name: String::new(), jobs: Vec::new() })
+        Self { io, house: house.clone(), name: String::new(), jobs: Vec::new() }
     }
 
-    fn name(&mut self, cx: &mut Cx<Self>, line: &str) -> Result {
+    fn name(&mut self, cx: &mut Cx<Self>, line: &str) {
         // Only the server's own lines start with a star.
         let name: String = clean(line).chars().filter(|&c| c != '*').take(MAX_NAME).collect();
         self.name = if name.trim().is_empty() { "guest" } else { name.trim() }.into();
         let commands: String = self.house.commands.keys().map(|name| format!(" /{name}")).collect();
         self.io.put(format_args!("* welcome, {}. Commands: /who{commands}", self.name));
-        self.io.filter::<Lines>()?.on_input(Self::line);
         cx.post(self.house.room, Room::join, (self.name.clone(), cx.member(Self::hear)));
-        Ok(())
     }
 
     fn hear(&mut self, cx: &mut Cx<Self>, said: &Said) {
@@ -69,7 +89,10 @@ impl Guest {
         }
     }
 
-    fn line(&mut self, cx: &mut Cx<Self>, line: &str) {
+    pub(crate) fn line(&mut self, cx: &mut Cx<Self>, line: &str) {
+        if self.name.is_empty() {
+            return self.name(cx, line);
+        }
         let line = clean(line);
         let (first, words) = line.split_once(' ').unwrap_or((&line, ""));
         match first.strip_prefix('/') {
@@ -79,8 +102,8 @@ impl Guest {
         }
     }
 
-    fn show_who(&mut self, _: &mut Cx<Self>, names: Result<String, NoReply>) -> Result {
-        self.io.put(format_args!("* here: {}", names?));
+    fn show_who(&mut self, _: &mut Cx<Self>, names: Result<Vec<String>, NoReply>) -> Result {
+        self.io.put(format_args!("* here: {}", names?.join(", ")));
         Ok(())
     }
 

@@ -1,7 +1,8 @@
-//! A chat room for `nc` or `telnet`, in which users can run the operator's commands.
+//! A chat room for `nc`, `telnet` and browsers, in which users can run the operator's commands.
 
 mod guest;
 mod room;
+mod web;
 
 use clap::Parser;
 use guest::{Guest, House};
@@ -15,6 +16,9 @@ struct Options {
     /// Where to listen; port 0 picks a free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7000")]
     listen: String,
+    /// Also serves the room as a web page here, such as 127.0.0.1:7001
+    #[arg(long, value_name = "ADDR")]
+    web: Option<String>,
     /// Lets users type `/NAME words`, which runs SHELL-LINE with the words on its stdin
     #[arg(long, value_name = "NAME=SHELL-LINE", value_parser = command)]
     #[arg(default_value = "shout=tr a-z A-Z")]
@@ -35,9 +39,12 @@ fn main() -> Ended {
         // The allocator may keep three times as much.
         cx.set_limits(|limits| limits.buffers = 10 << 20);
         let house = Rc::new(House::new(cx.spawn(Room::start)?, options.command));
+        let page =
+            options.web.map(|address| web::serve(cx, &address, house.clone())).transpose()?;
         let server =
             Server::listen(cx, &options.listen, move |cx, io| Guest::start(cx, io, &house))?;
         println!("listening on {}", server.address());
+        page.inspect(|address| println!("web page at http://{address}/"));
         Ok(server)
     })
 }

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 pub(crate) struct Room {
     names: BTreeMap<SessionId, String>,
     members: Group<Said>,
+    /// They hear `* + NAME` and `* - NAME` as people come and go.
+    followers: Group<str>,
 }
 
 pub(crate) struct Said {
@@ -23,9 +25,16 @@ impl Room {
     }
 
     pub(crate) fn join(&mut self, cx: &mut Cx<Self>, name: String, member: Member<Said>) {
-        if cx.watch(cx.sender(), |room, cx, _| drop(room.names.remove(&cx.sender()))).is_ok() {
+        if cx.watch(cx.sender(), |room, cx, _| room.leave(cx)).is_ok() {
+            self.followers.broadcast(cx, format!("* + {name}"));
             self.names.insert(cx.sender(), name);
             self.members.add(member);
+        }
+    }
+
+    fn leave(&mut self, cx: &mut Cx<Self>) {
+        if let Some(name) = self.names.remove(&cx.sender()) {
+            self.followers.broadcast(cx, format!("* - {name}"));
         }
     }
 
@@ -33,8 +42,13 @@ impl Room {
         self.members.broadcast(cx, Said { by: cx.sender(), line });
     }
 
-    pub(crate) fn who(&mut self, cx: &mut Cx<Self>, reply: Reply<String>) {
-        let names: Vec<_> = self.names.values().map(String::as_str).collect();
-        reply.send(cx, names.join(", ")).ok();
+    pub(crate) fn who(&mut self, cx: &mut Cx<Self>, reply: Reply<Vec<String>>) {
+        reply.send(cx, self.names.values().cloned().collect()).ok();
+    }
+
+    /// Says who is here now, and from then on who comes and goes.
+    pub(crate) fn follow(&mut self, cx: &mut Cx<Self>, now: Reply<Vec<String>>, then: Member<str>) {
+        self.who(cx, now);
+        self.followers.add(then);
     }
 }

@@ -17,6 +17,8 @@ pub mod lines;
 pub mod reference;
 pub mod stackable;
 mod stream;
+#[cfg(feature = "websocket")]
+pub mod websocket;
 
 #[cfg(feature = "http")]
 pub use self::http::{HttpClient, HttpServer};
@@ -31,3 +33,5 @@ pub use lines::Lines;
 pub use reference::Reference;
 pub use stackable::{Grep, Map, Record, RecordBlock, Stackable};
 pub use stream::Stream;
+#[cfg(feature = "websocket")]
+pub use websocket::WebSocket;

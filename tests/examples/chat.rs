@@ -14,7 +14,7 @@ fn chat(commands: &[&str]) -> Server {
     Server::start("chat", &options)
 }
 
-fn join(server: &Server, name: &str) -> Client {
+pub(crate) fn join(server: &Server, name: &str) -> Client {
     let mut client = server.connect();
     client.send(format!("{name}\n"));
     assert!(client.line().starts_with("* "));

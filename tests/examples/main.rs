@@ -6,6 +6,7 @@ mod common;
 mod support;
 
 mod chat;
+mod chat_web;
 mod echo;
 #[cfg(feature = "tls")]
 mod proxy;

@@ -18,3 +18,4 @@ mod switching;
 #[cfg(feature = "tls")]
 mod tls;
 mod transports;
+mod websocket;

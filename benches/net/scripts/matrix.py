@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BIN = ROOT / "target/release"
 EXAMPLES = ROOT.parent.parent / "target/release/examples"
 SERVERS = ["lenore", "poe", "tokio-idiomatic", "tokio-tuned", "tokio-local", "raw-mio", "raw-uring"]
+WEBSOCKET_SERVERS = ["lenore", "tokio-tungstenite"]
 SCENARIOS = {
     "echo-d1": "echo --conns 100 --depth 1 --size 64",
     "echo-d32": "echo --conns 100 --depth 32 --size 64",
@@ -22,6 +23,8 @@ SCENARIOS = {
     "chat-1": "chat --conns 500 --talkers 1 --window 1 --size 64",
     "chat-50": "chat --conns 500 --talkers 50 --window 1 --size 64",
     "chat-50-w8": "chat --conns 500 --talkers 50 --window 8 --size 64",
+    "websocket-50": "websocket --conns 500 --talkers 50 --window 1 --size 64",
+    "websocket-50-w8": "websocket --conns 500 --talkers 50 --window 8 --size 64",
     "idle": "idle --conns 10000",
     "churn": "churn --conns 32 --count 10000",
 }
@@ -29,6 +32,8 @@ SCENARIOS = {
 
 def server_command(server, service):
     name, *flags = server.split()
+    if service == "websocket":
+        service, flags = "chat", flags + (["--web", "127.0.0.1:0"] if name == "lenore" else [])
     programs = {"lenore": [EXAMPLES / service], "poe": ["perl", ROOT / f"poe/{service}.pl"]}
     program = programs.get(name, [BIN / name, service])
     return [*program, "--listen", "127.0.0.1:0", *flags]
@@ -43,7 +48,7 @@ def allow_every_descriptor():
 def measure(scenario, server, load_options=()):
     """Runs one scenario against one server, and returns the load generator's report."""
     options = [*SCENARIOS[scenario].split(), *load_options]
-    service = "chat" if options[0] == "chat" else "echo"
+    service = options[0] if options[0] in ("chat", "websocket") else "echo"
     command = [BIN / "load", *options, "--", *server_command(server, service)]
     return json.loads(subprocess.check_output(command, preexec_fn=allow_every_descriptor))
 
@@ -51,12 +56,12 @@ def measure(scenario, server, load_options=()):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=SCENARIOS)
-    parser.add_argument("--servers", nargs="+", default=SERVERS)
+    parser.add_argument("--servers", nargs="+", help="by default, all that serve the scenario")
     parser.add_argument("--load", default="", help="further options for load")
     args = parser.parse_args()
     failed = False
     for scenario in args.scenarios:
-        for server in args.servers:
+        for server in args.servers or (WEBSOCKET_SERVERS if scenario.startswith("websocket") else SERVERS):
             try:
                 report = measure(scenario, server, args.load.split())
             except subprocess.CalledProcessError:

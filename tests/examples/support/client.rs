@@ -1,7 +1,7 @@
 //! A blocking client that gives up instead of hanging.
 
 use crate::common::TIMEOUT;
-use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::time::Duration;
 
@@ -67,5 +67,21 @@ impl Client {
     #[track_caller]
     pub(crate) fn rest_lines(&mut self) -> Vec<String> {
         self.rest().lines().map(Result::unwrap).collect()
+    }
+}
+
+impl Read for Client {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+impl Write for Client {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.socket().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -1,9 +1,11 @@
 //! Starting an example, and talking to it.
 
+mod browser;
 mod client;
 mod program;
 mod server;
 
+pub(crate) use browser::Browser;
 pub(crate) use client::Client;
 pub(crate) use program::example;
 pub(crate) use server::Server;

@@ -13,6 +13,7 @@ use std::{fs, thread};
 pub(crate) struct Server {
     child: Child,
     pub(crate) address: SocketAddr,
+    stdout: Receiver<String>,
     stderr: Receiver<String>,
 }
 
@@ -28,10 +29,16 @@ impl Server {
             .unwrap();
         let stdout = lines(child.stdout.take().unwrap());
         let stderr = lines(child.stderr.take().unwrap());
-        let mut server = Self { child, address: ([127, 0, 0, 1], 0).into(), stderr };
-        let first = stdout.recv_timeout(TIMEOUT).expect("a first line");
+        let mut server = Self { child, address: ([127, 0, 0, 1], 0).into(), stdout, stderr };
+        let first = server.announcement();
         server.address = first.strip_prefix("listening on ").expect(&first).parse().unwrap();
         server
+    }
+
+    /// The next line on its stdout.
+    #[track_caller]
+    pub(crate) fn announcement(&self) -> String {
+        self.stdout.recv_timeout(TIMEOUT).expect("a line on stdout")
     }
 
     pub(crate) fn connect(&self) -> Client {

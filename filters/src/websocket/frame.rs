@@ -1,0 +1,98 @@
+//! One frame: its header, its mask, and the rules that it must keep by itself.
+
+use super::Role;
+use std::io::Cursor;
+use std::ops::Range;
+use tungstenite::protocol::frame::FrameHeader;
+use tungstenite::protocol::frame::coding::OpCode;
+
+pub(super) const MAX_CONTROL_PAYLOAD: usize = 125;
+
+/// A frame whose header has arrived. Its payload may not have.
+pub(super) struct Frame {
+    pub(super) opcode: OpCode,
+    pub(super) is_final: bool,
+    /// Where the payload is in the input.
+    pub(super) payload: Range<usize>,
+    mask: Option<[u8; 4]>,
+}
+
+impl Frame {
+    /// Reads the header at `start`, or says which rule it breaks.
+    #[inline]
+    pub(super) fn parse(
+        bytes: &[u8],
+        start: usize,
+        receiver: Role,
+    ) -> Result<Option<Self>, &'static str> {
+        let mut cursor = Cursor::new(&bytes[start..]);
+        let parsed = FrameHeader::parse(&mut cursor).map_err(|_| "a frame's opcode is reserved")?;
+        let Some((header, len)) = parsed else { return Ok(None) };
+        let FrameHeader { is_final, rsv1, rsv2, rsv3, opcode, mask } = header;
+        let len = usize::try_from(len).unwrap_or(usize::MAX);
+        match (receiver, opcode) {
+            _ if rsv1 || rsv2 || rsv3 => Err("a frame uses an extension that was not agreed"),
+            (Role::Server, _) if mask.is_none() => Err("a client's frame is not masked"),
+            (Role::Client, _) if mask.is_some() => Err("a server's frame is masked"),
+            (_, OpCode::Control(_)) if !is_final => Err("a control frame is fragmented"),
+            (_, OpCode::Control(_)) if len > MAX_CONTROL_PAYLOAD => {
+                Err("a control frame is over 125 bytes")
+            }
+            _ => {
+                let start = start + cursor.position() as usize;
+                Ok(Some(Self { opcode, is_final, payload: start..start.saturating_add(len), mask }))
+            }
+        }
+    }
+
+    /// Takes this frame's mask off its payload, or off a copy of it.
+    #[inline]
+    pub(super) fn unmask(&self, payload: &mut [u8]) {
+        self.mask.into_iter().for_each(|mask| apply_mask(payload, mask));
+    }
+}
+
+/// Appends a whole message or a control frame.
+#[inline(always)]
+pub(super) fn write(sender: Role, opcode: OpCode, payload: &[u8], output: &mut Vec<u8>) {
+    match sender {
+        Role::Server => {
+            write_header(opcode, None, payload.len(), output);
+            output.extend_from_slice(payload);
+        }
+        Role::Client => write_masked(opcode, payload, output),
+    }
+}
+
+#[inline(never)]
+fn write_masked(opcode: OpCode, payload: &[u8], output: &mut Vec<u8>) {
+    let mask = rand::random();
+    write_header(opcode, Some(mask), payload.len(), output);
+    let start = output.len();
+    output.extend_from_slice(payload);
+    apply_mask(&mut output[start..], mask);
+}
+
+/// Makes a frame of the bytes from `start` on, for a payload whose length was not known before.
+pub(super) fn wrap(sender: Role, opcode: OpCode, start: usize, output: &mut Vec<u8>) {
+    let end = output.len();
+    let mask = (sender == Role::Client).then(rand::random);
+    mask.into_iter().for_each(|mask| apply_mask(&mut output[start..], mask));
+    write_header(opcode, mask, end - start, output);
+    let header_len = output.len() - end;
+    output[start..].rotate_right(header_len);
+}
+
+#[inline(always)]
+fn write_header(opcode: OpCode, mask: Option<[u8; 4]>, len: usize, output: &mut Vec<u8>) {
+    let header = FrameHeader { opcode, mask, ..FrameHeader::default() };
+    header.format(len as u64, output).expect("a Vec takes every write");
+}
+
+fn apply_mask(bytes: &mut [u8], mask: [u8; 4]) {
+    let (words, rest) = bytes.as_chunks_mut();
+    for word in words {
+        *word = (u32::from_ne_bytes(*word) ^ u32::from_ne_bytes(mask)).to_ne_bytes();
+    }
+    rest.iter_mut().zip(mask).for_each(|(byte, mask)| *byte ^= mask);
+}
