@@ -62,6 +62,7 @@ mod manual {
     }
     pages! {
         readme: "../README.md",
+        filters: "../docs/filters.md",
         sessions: "../docs/sessions.md",
         signals: "../docs/signals-and-shutdown.md",
         sockets: "../docs/sockets.md",

@@ -14,6 +14,7 @@ mod listening;
 mod piping;
 mod shutdown;
 mod sockets;
+mod stacks;
 mod switching;
 #[cfg(feature = "tls")]
 mod tls;
