@@ -72,10 +72,15 @@ impl std::error::Error for EmptyStack {}
 
 type Step<S> = Box<dyn FnOnce(&mut S, &mut Cx<S>) -> Result>;
 
+type Fill<S> = Box<dyn Fn(&mut State<S>)>;
+
+/// A state to go to, and the event to send it.
+type Transition<S> = (Rc<Definition<S>>, Option<Step<S>>);
+
 struct Definition<S> {
     id: TypeId,
     name: &'static str,
-    fill: Box<dyn Fn(&mut State<S>)>,
+    fill: Fill<S>,
 }
 
 struct Engine<S> {
@@ -86,8 +91,7 @@ struct Engine<S> {
 struct Agenda<S> {
     current: Rc<Definition<S>>,
     stack: Vec<Rc<Definition<S>>>,
-    /// Each state to go to, and the event to send it.
-    transitions: VecDeque<(Rc<Definition<S>>, Option<Step<S>>)>,
+    transitions: VecDeque<Transition<S>>,
     leave: Vec<Step<S>>,
     timers: Vec<TimerId>,
     /// The events that this state has put off, and those that it has yet to be offered.

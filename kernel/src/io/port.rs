@@ -8,7 +8,7 @@ use crate::{Cause, Error, Limits};
 use mio::unix::SourceFd;
 use mio::{Poll, Token};
 use slotmap::Key;
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::rc::Rc;
 use std::{fmt, io};
@@ -25,7 +25,7 @@ pub(crate) struct PortState {
     pub(crate) poll: RefCell<Poll>,
     pub(super) dirty: RefCell<Vec<SourceKey>>,
     pub(super) woken: RefCell<Vec<(SourceKey, Ready)>>,
-    pub(super) doorbell: OnceCell<Doorbell>,
+    pub(super) doorbell: Doorbell,
     descriptors: Cell<usize>,
     buffers: RefCell<Pool<Vec<u8>>>,
     /// Kept apart, so that a few bytes of output never tie up room for a whole read.
@@ -34,11 +34,12 @@ pub(crate) struct PortState {
 
 impl PortState {
     pub(crate) fn new() -> io::Result<Self> {
+        let poll = Poll::new()?;
         Ok(Self {
-            poll: RefCell::new(Poll::new()?),
+            doorbell: Doorbell::new(poll.registry())?,
+            poll: RefCell::new(poll),
             dirty: RefCell::default(),
             woken: RefCell::default(),
-            doorbell: OnceCell::new(),
             descriptors: Cell::new(0),
             buffers: RefCell::new(Pool::new()),
             read_buffers: RefCell::new(Pool::new()),
@@ -51,7 +52,7 @@ impl PortState {
 
     /// Whether anything outside this thread could wake a source.
     pub(crate) fn faces_outside(&self) -> bool {
-        self.descriptors.get() > 0 || self.doorbell.get().is_some_and(Doorbell::may_ring)
+        self.descriptors.get() > 0 || self.doorbell.may_ring()
     }
 
     pub(crate) fn has_surplus(&self) -> bool {
@@ -111,13 +112,8 @@ impl Port {
     }
 
     /// Like [`wake`](Self::wake), for other threads.
-    pub fn thread_waker(&self) -> io::Result<ThreadWaker> {
-        let ports = &self.shared.ports;
-        if let Some(doorbell) = ports.doorbell.get() {
-            return Ok(doorbell.waker(self.key));
-        }
-        let doorbell = Doorbell::new(ports.poll.borrow().registry())?;
-        Ok(ports.doorbell.get_or_init(|| doorbell).waker(self.key))
+    pub fn thread_waker(&self) -> ThreadWaker {
+        self.shared.ports.doorbell.waker(self.key)
     }
 
     /// Has [`flush`](super::Source::flush) called before the next poll, once for each request.

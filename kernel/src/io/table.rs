@@ -6,7 +6,6 @@ use crate::core::Core;
 use crate::event::Route;
 use crate::session::{Grip, ROOT};
 use crate::shutdown::PATIENCE;
-use crate::thread::Doorbell;
 use crate::timer::{Nanos, TimerKey};
 use crate::{Error, Panicked, Reason};
 use mio::{Events, Token};
@@ -317,9 +316,7 @@ impl Core {
             match event.token() {
                 SIGNAL_TOKEN => has_signal = true,
                 WAKER_TOKEN => {
-                    for key in
-                        self.shared.ports.doorbell.get().into_iter().flat_map(Doorbell::answer)
-                    {
+                    for key in self.shared.ports.doorbell.answer() {
                         Sources::list(entries, ready, key, Ready::READ | Ready::WRITE);
                     }
                 }

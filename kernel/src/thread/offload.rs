@@ -93,7 +93,7 @@ impl<S: Session> Cx<'_, S> {
         let mut handle = None;
         let started = self.add_source(Role::Debt, |port| {
             let (sender, result) = crossbeam_channel::bounded(1);
-            let waker = Arc::new(port.thread_waker()?);
+            let waker = Arc::new(port.thread_waker());
             let (name, handler) = (type_name::<W>(), Cell::new(Some(handler)));
             let pending = Pending { name, result, handler, waker, session: PhantomData };
             let wanted = Arc::downgrade(&pending.waker);
