@@ -88,6 +88,17 @@ fn a_record_that_was_begun_is_finished_through_a_new_stage() {
     assert_eq!(next(&mut decoder), Some("abc".into()));
 }
 
+#[cfg(feature = "regex")]
+#[test]
+fn a_stage_added_behind_the_end_of_input_does_not_cut_the_next_ones_record() {
+    let mut decoder =
+        fed(Stackable::default().then(Lines::bytes().input_regex(";(.*!)?").unwrap()), "a;bc");
+    decoder.end();
+    assert_eq!(next(&mut decoder), Some("a".into()));
+    decoder.filter_mut().unshift(Block::fixed(1).unwrap());
+    assert_eq!(next(&mut decoder), Some("bc".into()));
+}
+
 #[test]
 fn stages_are_listed_and_changed_in_place() {
     let mut decoder = fed(lines().then(Map::default()).then(RecordBlock::new(3)), "a\nb\n");

@@ -115,6 +115,7 @@ impl Stackable {
             None => take(&mut self.ready),
         };
         self.slots.insert(index, Slot::new(stage.into(), inbox));
+        self.reopen();
     }
 
     /// Removes the stage at `index`. A [`RecordBlock`] takes its [unsent](RecordBlock::unsent)
@@ -167,7 +168,7 @@ impl Stackable {
         let piece = Piece { record: bytes.into(), origin: Origin::wire(self.fed) };
         self.inbox(0).push_back(piece);
         self.fed += bytes.len() as u64;
-        self.slots.iter_mut().for_each(|slot| slot.ended = false);
+        self.reopen();
         true
     }
 
@@ -185,6 +186,11 @@ impl Stackable {
             slot.buffer.consume(count);
             (slot.starved, slot.ended, self.fed) = (true, false, start);
         }
+    }
+
+    /// More may reach the stages that were told of the end of input.
+    fn reopen(&mut self) {
+        self.slots.iter_mut().for_each(|slot| slot.ended = false);
     }
 
     /// Tells one more stage that its input has ended, if any is left to tell.
