@@ -100,6 +100,15 @@ fn a_stage_added_behind_the_end_of_input_does_not_cut_the_next_ones_record() {
 }
 
 #[test]
+fn a_stage_forgets_what_it_had_searched_of_input_that_goes_to_a_new_one() {
+    let stack = Stackable::default().then(Lines::bytes().limit(4));
+    let mut decoder = fed(stack, "abcdefghij").lossless();
+    assert_eq!(next(&mut decoder), Some("abcd".into()));
+    decoder.filter_mut().unshift(Map::new(|_| "x\ny\nzzz\n"));
+    assert_eq!(next(&mut decoder), Some("x".into()));
+}
+
+#[test]
 fn stages_are_listed_and_changed_in_place() {
     let mut decoder = fed(lines().then(Map::default()).then(RecordBlock::new(3)), "a\nb\n");
     assert_eq!(next(&mut decoder), None);

@@ -132,7 +132,9 @@ impl Slot {
     /// Gives up its input, except for a record that it has begun to read.
     pub(super) fn take_fresh_input(&mut self) -> VecDeque<Piece> {
         match self.stage.kind {
-            Kind::Filter(_) if self.starved => take(&mut self.inbox),
+            Kind::Filter(_) if self.starved && self.buffer.origin().is_some() => {
+                take(&mut self.inbox)
+            }
             Kind::RecordBlock(_) if !self.has_work() => VecDeque::new(),
             _ => self.take_input(),
         }
