@@ -50,6 +50,7 @@ pub struct Reference<In, Out = In> {
 }
 
 enum Frames {
+    #[cfg_attr(not(feature = "json"), expect(dead_code))]
     Lines(Lines<Bytes>),
     Blocks(Block),
     Custom(Box<dyn Framing>),
