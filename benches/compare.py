@@ -43,7 +43,7 @@ class Scenario(Row):
 
     field: str = "server_cpu_ns_per_msg"
 
-    builds = [(BENCHES / "net",), (BENCHES.parent, "--examples")]
+    builds = [(BENCHES / "net",), (BENCHES.parent, "--examples", "--all-features")]
 
     def measure(self, who):
         return matrix.measure(self.name, who)[self.field]
@@ -59,6 +59,8 @@ ROWS = [
     Scenario("echo-d32", "server CPU per line, depth 32", "ns", "raw-mio", 1.2),
     Scenario("chat-50-w8", "server CPU per delivery, 50 talkers, window 8", "ns", "raw-mio", 1.2),
     Scenario("websocket-50-w8", "server CPU per WebSocket delivery, 50 talkers, window 8", "ns", "tokio-tungstenite", 0.5),
+    Scenario("http-d1", "server CPU per request, keep-alive", "ns", "hyper", 0.8),
+    Scenario("http-d16", "server CPU per request, pipelined 16 deep", "ns", "hyper", 0.5),
     Scenario("idle", "idle echo connection", "B", "tokio-local", 0.5, "rss_bytes_per_conn"),
 ]
 

@@ -8,6 +8,8 @@ mod support;
 mod chat;
 mod chat_web;
 mod echo;
+#[cfg(feature = "http")]
+mod httpd;
 #[cfg(feature = "tls")]
 mod proxy;
 mod scenario;

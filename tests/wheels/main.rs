@@ -10,6 +10,8 @@ mod children;
 mod closing;
 mod fairness;
 mod faults;
+#[cfg(feature = "http")]
+mod http;
 mod listening;
 mod piping;
 mod shutdown;

@@ -177,3 +177,13 @@ fn a_connection_can_be_taken_after_its_end_of_input() {
     peer.finish();
     assert_eq!(peer.rest(&mut rig), b"last\nheir\n");
 }
+
+#[test]
+fn a_new_driver_has_the_filter_search_the_unread_bytes_again() {
+    let mut rig = Rig::new();
+    let peer = rig.connect(|io| io.input(Lines::default(), Probe::note_line));
+    peer.send("first\nONE*TWO*");
+    rig.expect(&["first"]);
+    rig.act(|me, _| me.io().driver(Tap::swap_case));
+    rig.expect(&["one", "two"]);
+}

@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BIN = ROOT / "target/release"
 EXAMPLES = ROOT.parent.parent / "target/release/examples"
 SERVERS = ["lenore", "poe", "tokio-idiomatic", "tokio-tuned", "tokio-local", "raw-mio", "raw-uring"]
-WEBSOCKET_SERVERS = ["lenore", "tokio-tungstenite"]
+SERVERS_BY_MODE = {"http": ["lenore", "hyper", "hyper --no-timer"], "websocket": ["lenore", "tokio-tungstenite"]}
 SCENARIOS = {
     "echo-d1": "echo --conns 100 --depth 1 --size 64",
     "echo-d32": "echo --conns 100 --depth 32 --size 64",
@@ -25,6 +25,8 @@ SCENARIOS = {
     "chat-50-w8": "chat --conns 500 --talkers 50 --window 8 --size 64",
     "websocket-50": "websocket --conns 500 --talkers 50 --window 1 --size 64",
     "websocket-50-w8": "websocket --conns 500 --talkers 50 --window 8 --size 64",
+    "http-d1": "http --conns 100 --depth 1",
+    "http-d16": "http --conns 100 --depth 16",
     "idle": "idle --conns 10000",
     "churn": "churn --conns 32 --count 10000",
 }
@@ -48,7 +50,7 @@ def allow_every_descriptor():
 def measure(scenario, server, load_options=()):
     """Runs one scenario against one server, and returns the load generator's report."""
     options = [*SCENARIOS[scenario].split(), *load_options]
-    service = options[0] if options[0] in ("chat", "websocket") else "echo"
+    service = {"chat": "chat", "http": "httpd", "websocket": "websocket"}.get(options[0], "echo")
     command = [BIN / "load", *options, "--", *server_command(server, service)]
     return json.loads(subprocess.check_output(command, preexec_fn=allow_every_descriptor))
 
@@ -61,7 +63,7 @@ def main():
     args = parser.parse_args()
     failed = False
     for scenario in args.scenarios:
-        for server in args.servers or (WEBSOCKET_SERVERS if scenario.startswith("websocket") else SERVERS):
+        for server in args.servers or SERVERS_BY_MODE.get(SCENARIOS[scenario].split()[0], SERVERS):
             try:
                 report = measure(scenario, server, args.load.split())
             except subprocess.CalledProcessError:

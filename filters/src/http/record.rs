@@ -12,8 +12,8 @@ pub enum Part<'a, M> {
     Head(M),
     /// Some of the body, never empty. Where one piece ends and the next begins means nothing.
     Body(&'a [u8]),
-    /// The body is complete. This follows every head, except that of a 1xx response or of one
-    /// that opens a tunnel.
+    /// The body is complete. This follows every head, unless that is a `100 Continue` or the
+    /// connection has closed or switched protocols first.
     End,
 }
 

@@ -81,7 +81,7 @@ impl Default for HttpServer {
 }
 
 impl HttpServer<Streamed> {
-    /// Gives each request in [`Part`]s, as it arrives. A handler that answers the head at once
+    /// Gives each request in [`Part`]s, as it arrives. A handler that refuses the head at once
     /// spares a client which expects `100 Continue` from sending the body.
     pub const fn streaming() -> Self {
         Self::new()
@@ -142,11 +142,15 @@ impl<B: Bodies> HttpServer<B> {
                 if self.interim == Interim::Due
                     && self.owed.len() == usize::from(self.is_reading_owed()) =>
             {
-                output.extend_from_slice(b"HTTP/1.1 100 Continue\r\n\r\n");
-                self.interim = Interim::Settled;
+                self.ask_for_body(output);
             }
             _ => {}
         }
+    }
+
+    fn ask_for_body(&mut self, output: &mut Vec<u8>) {
+        output.extend_from_slice(b"HTTP/1.1 100 Continue\r\n\r\n");
+        self.interim = Interim::Settled;
     }
 
     #[cold]
@@ -173,6 +177,9 @@ impl<B: Bodies> HttpServer<B> {
             return Ok(());
         }
 
+        if is_for_current && self.interim == Interim::Due && status / 100 == 2 {
+            self.ask_for_body(output);
+        }
         write_head(response, output);
         let mut closes = asked.closes || response.terms.closes;
         let mut sending = if is_verbatim {
