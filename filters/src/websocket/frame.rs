@@ -6,7 +6,9 @@ use std::ops::Range;
 use tungstenite::protocol::frame::FrameHeader;
 use tungstenite::protocol::frame::coding::OpCode;
 
-pub(super) const MAX_CONTROL_PAYLOAD: usize = 125;
+/// The longest payload whose length fits in the second byte, as a control frame's must.
+pub(super) const MAX_SHORT_PAYLOAD: usize = 125;
+const FINAL: u8 = 0x80;
 
 /// A frame whose header has arrived. Its payload may not have.
 pub(super) struct Frame {
@@ -35,7 +37,7 @@ impl Frame {
             (Role::Server, _) if mask.is_none() => Err("a client's frame is not masked"),
             (Role::Client, _) if mask.is_some() => Err("a server's frame is masked"),
             (_, OpCode::Control(_)) if !is_final => Err("a control frame is fragmented"),
-            (_, OpCode::Control(_)) if len > MAX_CONTROL_PAYLOAD => {
+            (_, OpCode::Control(_)) if len > MAX_SHORT_PAYLOAD => {
                 Err("a control frame is over 125 bytes")
             }
             _ => {
@@ -48,26 +50,26 @@ impl Frame {
     /// Takes this frame's mask off its payload, or off a copy of it.
     #[inline]
     pub(super) fn unmask(&self, payload: &mut [u8]) {
-        self.mask.into_iter().for_each(|mask| apply_mask(payload, mask));
+        apply_mask(payload, self.mask);
     }
 }
 
 /// Appends a whole message or a control frame.
 #[inline(always)]
 pub(super) fn write(sender: Role, opcode: OpCode, payload: &[u8], output: &mut Vec<u8>) {
-    match sender {
-        Role::Server => {
-            write_header(opcode, None, payload.len(), output);
-            output.extend_from_slice(payload);
-        }
-        Role::Client => write_masked(opcode, payload, output),
+    // A broadcast does this once for each listener, so the commonest header is written in line.
+    if sender == Role::Server && payload.len() <= MAX_SHORT_PAYLOAD {
+        output.extend_from_slice(&[FINAL | u8::from(opcode), payload.len() as u8]);
+        output.extend_from_slice(payload);
+    } else {
+        write_any(sender, opcode, payload, output);
     }
 }
 
 #[inline(never)]
-fn write_masked(opcode: OpCode, payload: &[u8], output: &mut Vec<u8>) {
-    let mask = rand::random();
-    write_header(opcode, Some(mask), payload.len(), output);
+fn write_any(sender: Role, opcode: OpCode, payload: &[u8], output: &mut Vec<u8>) {
+    let mask = new_mask(sender);
+    write_header(opcode, mask, payload.len(), output);
     let start = output.len();
     output.extend_from_slice(payload);
     apply_mask(&mut output[start..], mask);
@@ -76,20 +78,24 @@ fn write_masked(opcode: OpCode, payload: &[u8], output: &mut Vec<u8>) {
 /// Makes a frame of the bytes from `start` on, for a payload whose length was not known before.
 pub(super) fn wrap(sender: Role, opcode: OpCode, start: usize, output: &mut Vec<u8>) {
     let end = output.len();
-    let mask = (sender == Role::Client).then(rand::random);
-    mask.into_iter().for_each(|mask| apply_mask(&mut output[start..], mask));
+    let mask = new_mask(sender);
+    apply_mask(&mut output[start..], mask);
     write_header(opcode, mask, end - start, output);
     let header_len = output.len() - end;
     output[start..].rotate_right(header_len);
 }
 
-#[inline(always)]
 fn write_header(opcode: OpCode, mask: Option<[u8; 4]>, len: usize, output: &mut Vec<u8>) {
     let header = FrameHeader { opcode, mask, ..FrameHeader::default() };
     header.format(len as u64, output).expect("a Vec takes every write");
 }
 
-fn apply_mask(bytes: &mut [u8], mask: [u8; 4]) {
+fn new_mask(sender: Role) -> Option<[u8; 4]> {
+    (sender == Role::Client).then(rand::random)
+}
+
+fn apply_mask(bytes: &mut [u8], mask: Option<[u8; 4]>) {
+    let Some(mask) = mask else { return };
     let (words, rest) = bytes.as_chunks_mut();
     for word in words {
         *word = (u32::from_ne_bytes(*word) ^ u32::from_ne_bytes(mask)).to_ne_bytes();

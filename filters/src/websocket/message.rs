@@ -1,6 +1,6 @@
 //! What travels over a WebSocket.
 
-use super::frame::MAX_CONTROL_PAYLOAD;
+use super::frame::MAX_SHORT_PAYLOAD;
 use crate::{FilterError, Frame, Item, Put};
 use std::borrow::Cow;
 use tungstenite::protocol::frame::coding::CloseCode;
@@ -117,7 +117,7 @@ impl Close {
             return Err(FilterError::Unwritable(why.into()));
         }
         let code = self.code.to_be_bytes();
-        let fits = self.reason.floor_char_boundary(MAX_CONTROL_PAYLOAD - code.len());
+        let fits = self.reason.floor_char_boundary(MAX_SHORT_PAYLOAD - code.len());
         Ok([&code, &self.reason.as_bytes()[..fits]].concat())
     }
 
