@@ -158,6 +158,18 @@ fn pings_are_answered_and_a_speaker_who_has_closed_is_heard() {
 }
 
 #[test]
+fn a_message_right_behind_the_handshake_reaches_the_guest() {
+    let chat = Chat::start();
+    let mut client = Client::connect(chat.web);
+    let head = format!("GET /socket HTTP/1.1\r\nHost: localhost\r\n{UPGRADE}\r\n");
+    client.send([head.as_bytes(), b"\x81\x83\0\0\0\0bob"].concat());
+    while client.line() != "\r" {}
+    let mut bob = Socket(WebSocket::from_raw_socket(client, Role::Client, None));
+    assert_eq!(bob.talk(), "* What is your name?");
+    assert!(bob.talk().starts_with("* welcome, bob."));
+}
+
+#[test]
 fn a_browser_that_stops_reading_is_dropped_and_memory_stays_bounded() {
     let chat = Chat::start();
     let _stuck = chat.join_by_web("sam");
