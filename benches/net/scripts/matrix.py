@@ -15,7 +15,10 @@ ROOT = Path(__file__).resolve().parent.parent
 BIN = ROOT / "target/release"
 EXAMPLES = ROOT.parent.parent / "target/release/examples"
 SERVERS = ["lenore", "poe", "tokio-idiomatic", "tokio-tuned", "tokio-local", "raw-mio", "raw-uring"]
-SERVERS_BY_MODE = {"http": ["lenore", "hyper", "hyper --no-timer"], "websocket": ["lenore", "tokio-tungstenite"]}
+SERVERS_BY_MODE = {
+    "http": ["lenore", "hyper", "hyper --no-timer", "hyper --write-each"],
+    "websocket": ["lenore", "tokio-tungstenite"],
+}
 SCENARIOS = {
     "echo-d1": "echo --conns 100 --depth 1 --size 64",
     "echo-d32": "echo --conns 100 --depth 32 --size 64",

@@ -104,7 +104,11 @@ impl<'a> Request<'a> {
     /// The method, such as `GET`.
     #[inline]
     pub fn method(&self) -> &'a str {
-        fields::text(&self.0.bytes[..self.0.head.method_len])
+        match &self.0.bytes[..self.0.head.method_len] {
+            b"GET" => "GET",
+            b"POST" => "POST",
+            other => fields::text(other),
+        }
     }
 
     /// The target as it was sent, such as `/search?q=raven`.

@@ -1,7 +1,7 @@
 //! hyper on one thread, answering `/hello` with the same bytes as the `httpd` example.
 //!
-//! It sends no `Date`, and writes pipelined responses together, which is not hyper's default. Like
-//! `httpd` it limits how long a client may stay silent; `--no-timer` turns that off.
+//! It sends no `Date`, and writes pipelined responses together; `--write-each` restores hyper's
+//! default. Like `httpd` it limits how long a client may stay silent; `--no-timer` turns that off.
 
 use bytes::Bytes;
 use http_body_util::Full;
@@ -35,7 +35,14 @@ async fn main() -> io::Result<()> {
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["httpd", "--listen", _] => _ = builder.timer(TokioTimer::new()),
         ["httpd", "--listen", _, "--no-timer"] => {}
-        _ => return Err(io::Error::other("usage: httpd --listen ADDRESS [--no-timer]")),
+        ["httpd", "--listen", _, "--write-each"] => {
+            _ = builder.timer(TokioTimer::new()).pipeline_flush(false)
+        }
+        _ => {
+            return Err(io::Error::other(
+                "usage: httpd --listen ADDRESS [--no-timer | --write-each]",
+            ));
+        }
     }
     let listener = peers::listen(args[2].parse().map_err(io::Error::other)?, false)?;
     let listener = TcpListener::from_std(listener)?;
