@@ -70,7 +70,7 @@ pub(super) enum Known {
 }
 
 impl Known {
-    #[inline(always)]
+    #[inline]
     pub(super) fn find(name: &str) -> Option<Self> {
         let is = |known: &str| name.eq_ignore_ascii_case(known);
         match name.len() {

@@ -21,7 +21,6 @@ pub(super) struct Head {
 
 /// What a message asks of the connection, and a request of its response.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(align(8))] // So that it is copied as one word.
 pub(super) struct Terms {
     pub(super) is_head: bool,
     pub(super) is_connect: bool,

@@ -104,11 +104,7 @@ impl<'a> Request<'a> {
     /// The method, such as `GET`.
     #[inline]
     pub fn method(&self) -> &'a str {
-        match &self.0.bytes[..self.0.head.method_len] {
-            b"GET" => "GET",
-            b"POST" => "POST",
-            other => fields::text(other),
-        }
+        fields::text(&self.0.bytes[..self.0.head.method_len])
     }
 
     /// The target as it was sent, such as `/search?q=raven`.

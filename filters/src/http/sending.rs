@@ -22,7 +22,7 @@ pub(super) fn unwritable<T>(why: &'static str) -> Result<T, FilterError> {
 
 impl Sending {
     /// Chooses the framing, and writes the header for it unless the message has one.
-    #[inline(always)]
+    #[inline]
     pub(super) fn announce<L>(
         message: &Outgoing<L>,
         body: &[u8],
@@ -46,7 +46,7 @@ impl Sending {
     }
 
     /// Ends the head and writes the body. Returns the framing for the rest, if more is to come.
-    #[inline(always)]
+    #[inline]
     pub(super) fn begin(
         mut self,
         body: &[u8],
@@ -67,7 +67,7 @@ impl Sending {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn write(&mut self, bytes: &[u8], output: &mut Vec<u8>) -> Result<(), FilterError> {
         match self {
             Self::Length(left) => {
