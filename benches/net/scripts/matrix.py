@@ -17,6 +17,7 @@ EXAMPLES = ROOT.parent.parent / "target/release/examples"
 SERVERS = ["lenore", "poe", "tokio-idiomatic", "tokio-tuned", "tokio-local", "raw-mio", "raw-uring"]
 SERVERS_BY_MODE = {
     "http": ["lenore", "hyper", "hyper --no-timer", "hyper --write-each"],
+    "relay": ["lenore", "tokio-proxy"],
     "websocket": ["lenore", "tokio-tungstenite"],
 }
 SCENARIOS = {
@@ -30,6 +31,7 @@ SCENARIOS = {
     "websocket-50-w8": "websocket --conns 500 --talkers 50 --window 8 --size 64",
     "http-d1": "http --conns 100 --depth 1",
     "http-d16": "http --conns 100 --depth 16",
+    "relay": "relay",
     "idle": "idle --conns 10000",
     "churn": "churn --conns 32 --count 10000",
 }
@@ -53,7 +55,7 @@ def allow_every_descriptor():
 def measure(scenario, server, load_options=()):
     """Runs one scenario against one server, and returns the load generator's report."""
     options = [*SCENARIOS[scenario].split(), *load_options]
-    service = {"chat": "chat", "http": "httpd", "websocket": "websocket"}.get(options[0], "echo")
+    service = {"chat": "chat", "http": "httpd", "relay": "proxy", "websocket": "websocket"}.get(options[0], "echo")
     command = [BIN / "load", *options, "--", *server_command(server, service)]
     return json.loads(subprocess.check_output(command, preexec_fn=allow_every_descriptor))
 

@@ -13,15 +13,12 @@ const CHUNK: usize = 256 << 10;
 const PERIOD: usize = 251;
 
 /// Listens for the proxy, and adds that address to its command as `--to`.
-pub fn listen(options: &mut Options) -> Result<TcpListener> {
+pub fn run(mut options: Options) -> Result<Report> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     options.command.extend(["--to".into(), listener.local_addr()?.to_string()]);
-    Ok(listener)
-}
-
-pub fn run(options: &Options, server: &Server, listener: &TcpListener) -> Result<Report> {
-    stream(server, listener, options.warmup)?;
-    Report::measure("relay", server, || stream(server, listener, options.measure))
+    let server = Server::start(&options)?;
+    stream(&server, &listener, options.warmup)?;
+    Report::measure("relay", &server, || stream(&server, &listener, options.measure))
 }
 
 fn stream(server: &Server, listener: &TcpListener, length: Duration) -> Result<Tally> {

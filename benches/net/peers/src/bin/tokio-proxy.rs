@@ -8,9 +8,10 @@ const BUFFER: usize = 64 << 10;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> io::Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
-    let ["--listen", address, "--to", to] = args.iter().map(String::as_str).collect::<Vec<_>>()[..]
+    let ["proxy", "--listen", address, "--to", to] =
+        args.iter().map(String::as_str).collect::<Vec<_>>()[..]
     else {
-        return Err(io::Error::other("usage: --listen ADDRESS --to ADDRESS"));
+        return Err(io::Error::other("usage: proxy --listen ADDRESS --to ADDRESS"));
     };
     let listener = TcpListener::bind(address).await?;
     println!("listening on {}", listener.local_addr()?);
