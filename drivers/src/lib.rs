@@ -8,6 +8,7 @@ mod driver;
 mod memory;
 mod output;
 mod rewound;
+mod standard;
 #[allow(unsafe_code)]
 mod sys;
 mod sysrw;
@@ -21,6 +22,7 @@ pub use driver::{Descriptors, Driver, Layer, Waker};
 pub use memory::Memory;
 pub use output::{Level, Marks, Output};
 pub use rewound::{Rewound, Unread};
+pub use standard::Standard;
 pub use sysrw::SysRW;
 #[cfg(feature = "tls")]
 pub use {

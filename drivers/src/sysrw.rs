@@ -35,7 +35,11 @@ impl SysRW {
         if output.is_some() {
             sys::ignore_sigpipe();
         }
-        Ok(Self(Ends::Pair { input, output }))
+        Ok(Self::pair_as_is(input, output))
+    }
+
+    pub(crate) fn pair_as_is(input: Option<OwnedFd>, output: Option<OwnedFd>) -> Self {
+        Self(Ends::Pair { input, output })
     }
 
     fn as_socket(&self) -> Option<&OwnedFd> {

@@ -142,6 +142,9 @@ impl Core {
                     self.enter_phase(Phase::EndingChildren, Some(limit));
                     self.tell_sources(Ending::Terminate);
                 }
+                Phase::EndingChildren if is_late && self.sources.any_insists() => {
+                    self.shutdown.deadline = Some(self.clock.after(PATIENCE));
+                }
                 Phase::EndingChildren if is_late || self.shutdown_can_advance() => {
                     self.enter_phase(Phase::StoppingSessions, None);
                     self.stop_sessions();

@@ -31,6 +31,12 @@ pub trait Source: 'static {
         }
     }
 
+    /// Whether a shutdown must go on waiting for child processes although their time is up. That is
+    /// for output which is bounded and sure to be taken.
+    fn insists(&self) -> bool {
+        false
+    }
+
     /// What to call it in snapshots and reports.
     fn describe(&self) -> String {
         std::any::type_name::<Self>().into()

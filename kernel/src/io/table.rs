@@ -83,6 +83,10 @@ impl Sources {
         self.entries.is_empty()
     }
 
+    pub(crate) fn any_insists(&self) -> bool {
+        self.entries.values().any(|entry| entry.source.insists())
+    }
+
     pub(crate) fn has_owned_process(&self) -> bool {
         self.owned_processes > 0
     }

@@ -134,7 +134,8 @@ impl Stream {
     pub(super) fn go_on_closing(&self, io: &mut Io) {
         self.discard_input(io);
         let mut state = self.state.borrow_mut();
-        let has_deadline = state.kind == Kind::Peer || state.outflow != Outflow::Ended;
+        let has_deadline =
+            !state.is_patient() && (state.kind == Kind::Peer || state.outflow != Outflow::Ended);
         if state.phase == Phase::Closing && has_deadline && state.extras().farewell.is_none() {
             let now = io.now();
             state.extras().idle = None;

@@ -131,13 +131,13 @@ impl State {
         if self.phase != Phase::Open || self.inflow == Inflow::Ended || self.reader.is_none() {
             return false;
         }
-        // The little that a dead child's pipe holds must not keep a shutdown waiting.
+        // The little that a dead child's pipe holds must not keep a shutdown waiting for a peer.
         if let Some(extras) = &mut self.extras
-            && (extras.wind_down_at.is_some() || extras.quota.is_some())
+            && extras.is_winding_down()
             && io.is_shutting_down()
         {
             (self.paused, self.self_paced) = (false, false);
-            extras.pacing.unfollow();
+            extras.pacing.unfollow_peers();
         }
         let is_stopped = self.paused || self.is_held_by_filter();
         !(is_stopped || self.self_paced && self.output.is_high() || self.waits_for_pace(port))
@@ -252,7 +252,7 @@ impl Stream {
     /// Reads if that may bring something, and says whether the filter has anything new to look at.
     #[inline]
     fn fill(&self, state: &mut State, io: &mut Io) -> io::Result<bool> {
-        if !state.readable || (state.kind == Kind::Peer && io.is_shutting_down()) {
+        if !state.readable || (state.kind != Kind::Child && io.is_shutting_down()) {
             return Ok(false);
         }
         if io.is_backlogged() {

@@ -9,6 +9,7 @@ mod input;
 mod output;
 mod pace;
 mod pipe;
+mod standard;
 
 pub(crate) use codec::Codec;
 pub(crate) use input::{Reader, bind};
@@ -39,6 +40,8 @@ pub(crate) enum Kind {
     Peer,
     /// Its output is read to the end whatever happens, and nothing of it is refused.
     Child,
+    /// A shutdown ends its input, nothing of that is refused, and its output has no deadline.
+    Standard,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -124,6 +127,7 @@ pub(crate) struct Extras {
     pub(crate) pacing: Pacing,
     /// The pace and the end handler that `pipe` has set.
     piped: Option<(Pace, Event)>,
+    holds_for_output: bool,
     /// Bytes were written since the last flushed event.
     owes_flushed: bool,
     /// The limit, and the time of the last read or write.
@@ -138,6 +142,12 @@ pub(crate) struct Extras {
     quota: Option<usize>,
     farewell: Option<Farewell>,
     record_clock: Option<RecordClock>,
+}
+
+impl Extras {
+    fn is_winding_down(&self) -> bool {
+        self.wind_down_at.is_some() || self.quota.is_some()
+    }
 }
 
 impl State {
@@ -338,10 +348,20 @@ impl Source for Stream {
             Ending::OverBudget => {
                 self.fail(io, WheelError::OverBudget { limit: self.port.limits().buffers });
             }
-            Ending::CutOff => self.give_up(io),
-            Ending::Terminate => self.port.wake(Ready::NONE),
+            Ending::CutOff if !self.state.borrow().is_patient() => self.give_up(io),
+            Ending::Terminate => {
+                self.state.borrow().make_room_for_last_words();
+                self.port.wake(Ready::NONE);
+            }
             _ => {}
         }
+    }
+
+    fn insists(&self) -> bool {
+        let state = self.state.borrow();
+        let waits_for_stdout =
+            |extras: &Extras| extras.is_winding_down() && extras.pacing.follows_patiently();
+        state.phase == Phase::Open && state.extras.as_deref().is_some_and(waits_for_stdout)
     }
 
     fn describe(&self) -> String {
@@ -355,13 +375,35 @@ impl State {
             (Some(peer), _) => format!("connection with {peer}"),
             (None, Kind::Peer) => "connection".into(),
             (None, Kind::Child) => "pipe of a child process".into(),
+            (None, Kind::Standard) => "standard stream".into(),
+        }
+    }
+
+    /// Whether its output is waited for, however long that takes.
+    fn is_patient(&self) -> bool {
+        self.kind == Kind::Standard && self.outflow != Outflow::Ended
+    }
+
+    /// A child whose full pipe we hold back could not act on TERM. A larger pipe lets it say its last
+    /// words and exit, and still bounds them.
+    fn make_room_for_last_words(&self) {
+        #[cfg(target_os = "linux")]
+        if let Some(conn) = self.conn.as_ref().filter(|_| self.kind == Kind::Child)
+            && let Some(pipe) = conn.descriptors().input
+        {
+            // It may be a terminal, or the user may have too many large pipes.
+            let _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);
         }
     }
 }
 
 impl Drop for Stream {
-    /// Only a driver that panics while it is being closed leaves anything to do here.
+    /// Only a dropped kernel, or a driver that panics while it is being closed, leaves work here.
     fn drop(&mut self) {
-        self.shut(&mut self.state.borrow_mut());
+        let state = &mut *self.state.borrow_mut();
+        if state.is_patient() {
+            state.write_to_the_end();
+        }
+        self.shut(state);
     }
 }

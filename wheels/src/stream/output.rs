@@ -1,7 +1,7 @@
 //! From `put`, through the filter and the queue, to the driver.
 
 use super::codec::Encoded;
-use super::{Codec, Inflow, Outflow, Phase, State, Stream, is_same};
+use super::{Codec, Inflow, Kind, Outflow, Phase, State, Stream, is_same};
 use crate::WheelError;
 use lenore_drivers::{Descriptors, Level, Marks};
 use lenore_filters::{FilterError, Item, Lines};
@@ -86,6 +86,9 @@ impl Stream {
     fn begin_output(&self, state: &mut State) {
         if state.output.buffer().capacity() == 0 {
             *state.output.buffer() = self.port.take_buffer();
+        }
+        if state.kind == Kind::Standard {
+            self.hold_while_output_waits(state, true);
         }
         self.flush_soon(state);
     }
@@ -239,6 +242,9 @@ impl Stream {
     fn after_write(&self, state: &mut State, io: &mut Io, has_written: bool, is_flushed: bool) {
         if has_written {
             state.note_activity(io);
+        }
+        if is_flushed && state.extras().holds_for_output {
+            self.hold_while_output_waits(state, false);
         }
         let extras = state.extras();
         extras.owes_flushed |= has_written;

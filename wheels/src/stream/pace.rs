@@ -1,6 +1,6 @@
 //! Back-pressure between wheels: some read only while others are not high.
 
-use super::{State, Stream};
+use super::{Kind, State, Stream};
 use crate::ReadWrite;
 use lenore_kernel::source::{Io, Port, Ready};
 use std::cell::{Cell, RefCell};
@@ -18,6 +18,8 @@ pub struct Pace(Rc<Gate>);
 
 struct Gate {
     patience: Duration,
+    /// It is that of our own stdout or stderr, which even a shutdown waits for.
+    is_standard: bool,
     /// How many wheels hold it shut.
     closers: Cell<usize>,
     /// Each waiting wheel, and its note that it is on this list.
@@ -27,7 +29,17 @@ struct Gate {
 impl Pace {
     /// A pace that waits so long for a wheel each time that it is high.
     pub fn new(patience: Duration) -> Self {
-        Self(Rc::new(Gate { patience, closers: Cell::new(0), waiting: RefCell::default() }))
+        Self::of_kind(patience, Kind::Peer)
+    }
+
+    fn of_kind(patience: Duration, kind: Kind) -> Self {
+        let is_standard = kind == Kind::Standard;
+        Self(Rc::new(Gate {
+            patience,
+            is_standard,
+            closers: Cell::new(0),
+            waiting: RefCell::default(),
+        }))
     }
 
     #[inline]
@@ -69,7 +81,7 @@ impl<S> Pacer for ReadWrite<S> {
     fn pace(&self) -> Pace {
         let own = self.stream.state.borrow_mut().extras().pacing.own.clone();
         own.unwrap_or_else(|| {
-            let pace = Pace::new(Duration::MAX);
+            let pace = Pace::of_kind(Duration::MAX, self.stream.state.borrow().kind);
             self.stream.lead(&pace);
             self.stream.state.borrow_mut().extras().pacing.own.insert(pace).clone()
         })
@@ -98,8 +110,14 @@ impl Pacing {
         }
     }
 
-    pub(super) fn unfollow(&mut self) {
-        self.followed.clear();
+    pub(super) fn unfollow_peers(&mut self) {
+        if self.followed.extract_if(.., |pace| !pace.0.is_standard).count() > 0 {
+            self.is_waiting = None;
+        }
+    }
+
+    pub(super) fn follows_patiently(&self) -> bool {
+        self.followed.iter().any(|pace| pace.0.is_standard)
     }
 
     pub(super) fn unfollow_one(&mut self, pace: &Pace) {
