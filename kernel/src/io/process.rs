@@ -62,12 +62,16 @@ struct Reaper {
     events: RefCell<Option<Rc<dyn ProcessEvents>>>,
     listed: RefCell<Option<Listed>>,
     life: Cell<Life>,
+    is_reaped: Cell<bool>,
     end: Cell<End>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Life {
     Running,
+    /// It was told to end with its group and has been reaped, but others of the group run on. They
+    /// have the whole grace period for their last output.
+    Survived(ExitStatus),
     Zombie(ExitStatus),
     /// Only the rest of its group is left.
     Reaped,
@@ -125,9 +129,36 @@ impl Reaper {
                 255 << 8
             }
         };
-        self.life.set(Life::Zombie(ExitStatus::from_raw(raw)));
         self.close_pidfd();
+        if self.reach != Reach::Child && self.is_ours() && matches!(self.end.get(), End::KillAt(_))
+        {
+            // As a zombie it would keep the group from ever looking empty.
+            self.reap();
+            self.life.set(Life::Survived(ExitStatus::from_raw(raw)));
+        } else {
+            self.announce_exit(ExitStatus::from_raw(raw));
+        }
+    }
+
+    fn announce_exit(&self, status: ExitStatus) {
+        self.life.set(Life::Zombie(status));
         self.events.borrow().iter().for_each(|events| events.exited());
+    }
+
+    fn reap(&self) {
+        if !self.is_reaped.replace(true) {
+            let _ =
+                sys::waitid(WaitId::Pid(self.pid), WaitIdOptions::EXITED | WaitIdOptions::NOHANG);
+        }
+    }
+
+    fn check_survivors(&self, status: ExitStatus) {
+        if sys::test_kill_process_group(self.pid).is_err() {
+            self.listed.take();
+        }
+        if !self.is_ours() || matches!(self.end.get(), End::GiveUpAt(_)) {
+            self.announce_exit(status);
+        }
     }
 
     /// Whether the pid is still ours to signal.
@@ -140,7 +171,7 @@ impl Reaper {
     }
 
     fn finish(&self, io: &mut Io, status: ExitStatus) {
-        let _ = sys::waitid(WaitId::Pid(self.pid), WaitIdOptions::EXITED | WaitIdOptions::NOHANG);
+        self.reap();
         let is_ending = self.reach == Reach::Group || self.end.get() != End::Unasked;
         if self.reach != Reach::Child && is_ending && self.is_ours() {
             self.life.set(Life::Reaped);
@@ -193,7 +224,7 @@ impl Reaper {
     fn next_step(&self, now: Duration) -> Option<Duration> {
         let is_blind = match self.life.get() {
             Life::Running => self.pidfd.borrow().is_none(),
-            life => life == Life::Reaped,
+            life => matches!(life, Life::Survived(_) | Life::Reaped),
         };
         let step = match self.end.get() {
             End::TermAt(time) | End::KillAt(time) if self.is_ours() => Some(time),
@@ -208,7 +239,10 @@ impl Source for Reaper {
         if self.life.get() == Life::Running {
             self.check_exit(io);
         }
-        if let Life::Zombie(status) = self.life.get()
+        if let Life::Survived(status) = self.life.get() {
+            self.check_survivors(status);
+        }
+        if let Life::Zombie(status) | Life::Survived(status) = self.life.get()
             && self.events.borrow().as_ref().is_none_or(|events| events.is_drained())
         {
             self.finish(io, status);
@@ -255,7 +289,7 @@ impl Reaper {
             self.send(Signal::KILL);
             let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG;
             for _ in 0..100 {
-                if self.life.get() == Life::Reaped
+                if self.is_reaped.get()
                     || !matches!(sys::waitid(WaitId::Pid(self.pid), options), Ok(None))
                 {
                     break;
@@ -313,6 +347,7 @@ impl Process {
                 events: RefCell::new(Some(events)),
                 listed: RefCell::new(None),
                 life: Cell::new(Life::Running),
+                is_reaped: Cell::new(false),
                 end: Cell::new(End::Unasked),
             }))
         });
@@ -327,7 +362,7 @@ impl Process {
 
     /// Whether its final event is still to come.
     pub fn is_running(&self) -> bool {
-        matches!(self.0.life.get(), Life::Running | Life::Zombie(_))
+        matches!(self.0.life.get(), Life::Running | Life::Survived(_) | Life::Zombie(_))
     }
 
     /// Sends the signal with this number to the child, or to its group. After the final event it
