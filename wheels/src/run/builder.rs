@@ -1,7 +1,8 @@
 //! A child process that has not started yet.
 
 use super::spawn::{Plan, spawn};
-use super::{Job, OnExit, Run};
+use super::surroundings::{Surroundings, c_string};
+use super::{Job, OnExit, Run, blame};
 use crate::stream::Kind;
 use crate::{Pace, Pacer, ReadWrite};
 use lenore_drivers::{Marks, SysRW};
@@ -9,12 +10,12 @@ use lenore_filters::{Filter, FilterError, Put};
 use lenore_kernel::source::{Process, Reach};
 use lenore_kernel::{Cx, Outcome, Session};
 use std::any::type_name_of_val;
-use std::ffi::{CString, OsStr, OsString};
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::process::ExitStatus;
-use std::{env, fmt, io};
+use std::{fmt, io};
 
 type Setup<S> = Box<dyn FnOnce(&ReadWrite<S>)>;
 
@@ -25,6 +26,7 @@ type Setup<S> = Box<dyn FnOnce(&ReadWrite<S>)>;
 pub struct RunBuilder<'c, 'k, S> {
     cx: &'c mut Cx<'k, S>,
     words: Vec<OsString>,
+    surroundings: Surroundings,
     feed: Option<Result<Vec<u8>, FilterError>>,
     stdin: Option<Setup<S>>,
     stdout: Option<Setup<S>>,
@@ -43,6 +45,7 @@ impl<S: Session> Run<S> {
         RunBuilder {
             cx,
             words: words.into_iter().map(|word| word.as_ref().into()).collect(),
+            surroundings: Surroundings::default(),
             feed: None,
             stdin: None,
             stdout: None,
@@ -60,6 +63,40 @@ impl<S: Session> Run<S> {
 }
 
 impl<S: Session> RunBuilder<'_, '_, S> {
+    /// Sets a variable for the child. A changed `PATH` is the one that is searched for the program.
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.surroundings.changes.insert(name.as_ref().into(), Some(value.as_ref().into()));
+        self
+    }
+
+    /// Sets several variables.
+    pub fn envs(
+        self,
+        variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> Self {
+        variables.into_iter().fold(self, |run, (name, value)| run.env(name, value))
+    }
+
+    /// Keeps a variable from the child.
+    pub fn env_remove(mut self, name: impl AsRef<OsStr>) -> Self {
+        self.surroundings.changes.insert(name.as_ref().into(), None);
+        self
+    }
+
+    /// Leaves the child only the variables that are set after this. Without a `PATH`, the program is
+    /// searched for in `/bin` and `/usr/bin`.
+    pub fn env_clear(mut self) -> Self {
+        self.surroundings.is_cleared = true;
+        self.surroundings.changes.clear();
+        self
+    }
+
+    /// Starts the child in `folder`. A relative path to the program counts from there.
+    pub fn current_dir(mut self, folder: impl AsRef<Path>) -> Self {
+        self.surroundings.folder = Some(folder.as_ref().into());
+        self
+    }
+
     /// Writes this text or these bytes to the child's standard input, then closes it.
     pub fn feed(mut self, input: impl Put) -> Self {
         let mut bytes = Vec::new();
@@ -121,8 +158,7 @@ impl<S: Session> RunBuilder<'_, '_, S> {
     #[track_caller]
     pub fn spawn(self) -> io::Result<Run<S>> {
         let name = self.words.first().map(|word| word.display().to_string()).unwrap_or_default();
-        self.start(&name)
-            .map_err(|error| io::Error::new(error.kind(), format!("cannot run {name:?}: {error}")))
+        self.start(&name).map_err(|error| blame(format_args!("cannot run {name:?}"), error))
     }
 
     #[track_caller]
@@ -144,15 +180,17 @@ impl<S: Session> RunBuilder<'_, '_, S> {
         let merged = self.merges_stderr.then(|| their_stdout.unwrap_or(our_stdout.as_fd()));
         let their_stderr = merged.or(their_stderr.as_ref().map(AsFd::as_fd));
 
-        let arguments = c_strings(self.words)?;
-        let environment =
-            c_strings(env::vars_os().map(|(name, value)| [name, value].join("=".as_ref())))?;
+        let arguments = self.words.iter().map(c_string).collect::<io::Result<Vec<_>>>()?;
+        let environment = self.surroundings.environment()?;
+        let folder = self.surroundings.checked_folder()?;
         Process::prepare();
         let pid = spawn(&Plan {
-            program: arguments.first().ok_or(io::ErrorKind::InvalidInput)?,
+            program: &self
+                .surroundings
+                .find(self.words.first().ok_or(io::ErrorKind::InvalidInput)?)?,
             arguments: &arguments,
-            environment: &environment,
-            folder: None,
+            environment: environment.as_deref(),
+            folder: folder.as_deref(),
             streams: [Some(their_stdin.as_fd()), their_stdout, their_stderr],
         })?;
 
@@ -182,10 +220,6 @@ fn pipe<S: Session>(
     let wheel = ReadWrite::with_kind(cx, ours.into(), Kind::Child)?;
     setup(&wheel);
     Ok((Some(wheel), Some(theirs)))
-}
-
-fn c_strings(strings: impl IntoIterator<Item = OsString>) -> io::Result<Vec<CString>> {
-    strings.into_iter().map(|string| Ok(CString::new(string.as_bytes())?)).collect()
 }
 
 impl<S> fmt::Debug for RunBuilder<'_, '_, S> {

@@ -3,6 +3,7 @@
 mod builder;
 #[allow(unsafe_code)]
 mod spawn;
+mod surroundings;
 
 pub use builder::RunBuilder;
 
@@ -119,6 +120,12 @@ impl<S> fmt::Debug for Run<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Run").field(&self.process).finish()
     }
+}
+
+/// Names what an error is about, and keeps its kind.
+fn blame(subject: impl fmt::Display, error: impl Into<io::Error>) -> io::Error {
+    let error = error.into();
+    io::Error::new(error.kind(), format!("{subject}: {error}"))
 }
 
 type OnExit = Box<dyn FnOnce(&mut Io, ExitStatus)>;

@@ -9,13 +9,17 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 use std::{io, ptr};
 
 pub(super) struct Plan<'a> {
-    /// Searched for in our own `PATH` if it has no slash.
     pub(super) program: &'a CStr,
     pub(super) arguments: &'a [CString],
-    pub(super) environment: &'a [CString],
+    /// `None` passes ours on.
+    pub(super) environment: Option<&'a [CString]>,
     pub(super) folder: Option<&'a CStr>,
     /// What becomes descriptors 0, 1 and 2. `None` inherits ours.
     pub(super) streams: [Option<BorrowedFd<'a>>; 3],
+}
+
+unsafe extern "C" {
+    static mut environ: *const *mut c_char;
 }
 
 fn check(status: c_int) -> io::Result<()> {
@@ -39,11 +43,12 @@ fn pointers(strings: &[CString]) -> Vec<*mut c_char> {
 /// Starts the child as the leader of a new process group, and returns its pid. It has an empty
 /// signal mask, default dispositions (an ignored HUP excepted) and only descriptors 0 to 2.
 pub(super) fn spawn(plan: &Plan) -> io::Result<u32> {
-    let (arguments, environment) = (pointers(plan.arguments), pointers(plan.environment));
+    let (arguments, environment) = (pointers(plan.arguments), plan.environment.map(pointers));
     let (mut actions, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     let (mut none, mut all, mut pid) = (MaybeUninit::uninit(), MaybeUninit::uninit(), 0);
     // SAFETY: each object is initialized by its own call before it is used. The strings and
-    // descriptors are borrowed for the whole call, and both lists end in a null pointer.
+    // descriptors are borrowed for the whole call, and both lists end in a null pointer. Whoever
+    // changes `environ` has promised that no other thread reads it.
     unsafe {
         check(libc::posix_spawn_file_actions_init(actions.as_mut_ptr()))?;
         let actions = Initialized(&mut actions, libc::posix_spawn_file_actions_destroy);
@@ -73,9 +78,9 @@ pub(super) fn spawn(plan: &Plan) -> io::Result<u32> {
             | libc::POSIX_SPAWN_SETPGROUP;
         check(libc::posix_spawnattr_setflags(attributes, flags as _))?;
 
-        let (program, argv, envp) =
-            (plan.program.as_ptr(), arguments.as_ptr(), environment.as_ptr());
-        check(libc::posix_spawnp(&raw mut pid, program, actions, attributes, argv, envp))?;
+        let (program, argv) = (plan.program.as_ptr(), arguments.as_ptr());
+        let envp = environment.as_ref().map_or(environ, Vec::as_ptr);
+        check(libc::posix_spawn(&raw mut pid, program, actions, attributes, argv, envp))?;
     }
     Ok(pid.unsigned_abs())
 }

@@ -1,29 +1,44 @@
 //! Child processes: their output, their final event, and their end.
 
+mod surroundings;
+
 use crate::common::{is_alive, stat, wait_until};
 use crate::support::{MIB, Probe, Rig};
 use lenore::RunBuilder;
 use lenore::prelude::*;
-use std::io::ErrorKind;
-use std::process::Command;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::process::{self, Command};
 use std::time::Duration;
 
-const SUCCESS: &str = "exit status: 0";
-const TERMINATED: &str = "signal: 15 (SIGTERM)";
+pub(crate) const SUCCESS: &str = "exit status: 0";
+pub(crate) const TERMINATED: &str = "signal: 15 (SIGTERM)";
 pub(crate) const KILLED: &str = "signal: 9 (SIGKILL)";
 
-type SetUp = for<'c, 'k> fn(RunBuilder<'c, 'k, Probe>) -> RunBuilder<'c, 'k, Probe>;
+pub(crate) trait SetUp:
+    for<'c, 'k> FnOnce(RunBuilder<'c, 'k, Probe>) -> RunBuilder<'c, 'k, Probe> + 'static
+{
+}
 
-/// Runs a shell line whose output and status are noted, and returns its pid.
-fn shell_with(rig: &mut Rig, line: &str, set_up: SetUp) -> u32 {
-    let line = line.to_owned();
+impl<F> SetUp for F where
+    F: for<'c, 'k> FnOnce(RunBuilder<'c, 'k, Probe>) -> RunBuilder<'c, 'k, Probe> + 'static
+{
+}
+
+/// Runs a program whose output and status are noted, and returns its pid.
+pub(crate) fn command(rig: &mut Rig, words: &[&str], set_up: impl SetUp) -> io::Result<u32> {
+    let words: Vec<_> = words.iter().map(ToString::to_string).collect();
     rig.act(move |me, cx| {
-        let run = Run::shell(cx, line)
+        let run = Run::command(cx, words)
             .stdout(Lines::default(), Probe::note_line)
             .on_exit(|me, _, status| me.note(status));
-        me.runs.push(set_up(run).spawn().unwrap());
-        me.runs.last().unwrap().id()
+        me.runs.push(set_up(run).spawn()?);
+        Ok(me.runs.last().unwrap().id())
     })
+}
+
+pub(crate) fn shell_with(rig: &mut Rig, line: &str, set_up: impl SetUp) -> u32 {
+    command(rig, &["/bin/sh", "-c", line], set_up).unwrap()
 }
 
 pub(crate) fn shell(rig: &mut Rig, line: &str) -> u32 {
@@ -33,6 +48,14 @@ pub(crate) fn shell(rig: &mut Rig, line: &str) -> u32 {
 /// Takes the first event, a pid that the child has printed.
 pub(crate) fn printed_pid(rig: &mut Rig) -> u32 {
     rig.events(1)[0].parse().unwrap()
+}
+
+/// An empty folder for one test.
+pub(crate) fn scratch(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{}", process::id()));
+    let _ = std::fs::remove_dir_all(&folder);
+    std::fs::create_dir_all(&folder).unwrap();
+    folder.canonicalize().unwrap()
 }
 
 fn numbers_then(count: u32, last: &str) -> Vec<String> {
@@ -221,7 +244,7 @@ fn a_signal_reaches_the_child_and_after_the_final_event_nobody() {
 #[test]
 fn dropping_a_run_flushes_its_input_drains_its_output_and_brings_no_event() {
     let mut rig = Rig::new();
-    let path = format!("{}/dropped-run-{}", env!("CARGO_TARGET_TMPDIR"), std::process::id());
+    let path = format!("{}/dropped-run-{}", env!("CARGO_TARGET_TMPDIR"), process::id());
     let line = format!("seq 100000 && wc -c > '{path}'");
     let pid = shell_with(&mut rig, &line, |run| run.feed(vec![0; MIB]));
     rig.act(|me, _| me.runs.clear());
