@@ -5,7 +5,6 @@ use lenore_kernel::{Change, Cx, Result, Session, SessionId};
 use lenore_wheels::{Listener, ReadWrite, SocketFactory};
 use std::any::type_name;
 use std::cell::RefCell;
-use std::collections::HashSet;
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 
@@ -31,7 +30,8 @@ use std::time::Duration;
 #[derive(Debug)]
 pub struct Server {
     listener: Listener,
-    connections: HashSet<SessionId>,
+    /// Its children, and those that have detached since.
+    connections: usize,
     limit: Option<usize>,
     idle_timeout: Option<Duration>,
 }
@@ -39,9 +39,9 @@ pub struct Server {
 impl Session for Server {
     fn child(&mut self, cx: &mut Cx<Self>, child: SessionId, change: Change) -> Result {
         match change {
-            Change::Stopped(_) => self.forget(child),
-            Change::Detached if self.connections.contains(&child) => Self::follow(cx, child),
-            _ => {}
+            Change::Created | Change::Gained => self.count(1),
+            Change::Stopped(_) => self.count(-1),
+            Change::Detached => Self::follow(cx, child),
         }
         Ok(())
     }
@@ -102,7 +102,7 @@ impl Server {
     }
 
     fn new(listener: Listener) -> Self {
-        Self { listener, connections: HashSet::new(), limit: None, idle_timeout: None }
+        Self { listener, connections: 0, limit: None, idle_timeout: None }
     }
 }
 
@@ -128,7 +128,7 @@ impl Server {
 
     /// How many connections have a session.
     pub fn connections(&mut self, _: &mut Cx<Self>) -> usize {
-        self.connections.len()
+        self.connections
     }
 }
 
@@ -157,33 +157,31 @@ impl Server {
             start(cx, io).inspect(|_| is_detached = cx.parent() == SessionId::KERNEL)
         });
         match started {
-            Ok(session) => {
-                self.connections.insert(session.id());
-                self.apply_limit();
-                if is_detached {
-                    Self::follow(cx, session.id());
-                }
+            Ok(session) if is_detached => {
+                self.count(1);
+                Self::follow(cx, session.id());
             }
+            Ok(_) => {}
             Err(error) => cx.warn(format_args!("cannot start a {}: {error}", type_name::<C>())),
         }
     }
 
     /// A session that has detached still counts, but the `child` hook will not hear of its end.
     fn follow(cx: &mut Cx<Self>, session: SessionId) {
-        let forget = move |server: &mut Self, _: &mut Cx<Self>| server.forget(session);
+        let forget = move |server: &mut Self, _: &mut Cx<Self>| server.count(-1);
         if cx.watch(session, move |server, cx, _| forget(server, cx)).is_err() {
             cx.defer(forget, ());
         }
     }
 
-    fn forget(&mut self, session: SessionId) {
-        self.connections.remove(&session);
+    fn count(&mut self, change: isize) {
+        self.connections = self.connections.saturating_add_signed(change);
         self.apply_limit();
     }
 
     fn apply_limit(&self) {
         match self.limit {
-            Some(limit) if self.connections.len() >= limit => self.listener.pause(),
+            Some(limit) if self.connections >= limit => self.listener.pause(),
             _ => self.listener.resume(),
         }
     }
