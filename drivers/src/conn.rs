@@ -4,6 +4,7 @@ use crate::{Driver, SysRW};
 use std::fmt;
 use std::net::TcpStream;
 use std::ops::{Deref, DerefMut};
+use std::os::fd::BorrowedFd;
 use std::os::unix::net::UnixStream;
 
 /// A byte stream of any kind: TCP, Unix, pipes, TLS or in memory. It derefs to its [`Driver`].
@@ -19,6 +20,14 @@ impl Conn {
     /// A connection whose bytes are moved by `driver`.
     pub fn new(driver: impl Driver) -> Self {
         Self(Kind::Other(Box::new(driver)))
+    }
+
+    /// The socket, if this is one with no other driver on top.
+    pub fn bare_socket(&self) -> Option<BorrowedFd<'_>> {
+        match &self.0 {
+            Kind::System(driver) if driver.is_connection() => driver.descriptors().input,
+            _ => None,
+        }
     }
 }
 

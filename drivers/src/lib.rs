@@ -8,6 +8,7 @@ mod driver;
 mod memory;
 mod output;
 mod rewound;
+mod splice;
 mod standard;
 #[allow(unsafe_code)]
 mod sys;
@@ -22,6 +23,7 @@ pub use driver::{Descriptors, Driver, Layer, Waker};
 pub use memory::Memory;
 pub use output::{Level, Marks, Output};
 pub use rewound::{Rewound, Unread};
+pub use splice::Splicer;
 pub use standard::Standard;
 pub use sysrw::SysRW;
 #[cfg(feature = "tls")]

@@ -107,3 +107,21 @@ fn flush_writes_inside_the_handler_and_input_can_be_shut_down_alone() {
     assert_eq!(peer.rest(&mut rig), b"one\n");
     rig.expect(&["closed"]);
 }
+
+#[test]
+fn a_sink_that_is_reset_in_a_bulk_transfer_costs_only_itself() {
+    let (mut rig, source, mut sink) = piped(|from, to| from.pipe(to));
+    let bytes = vec![7; 4 * MIB];
+    rig.until("the transfer is under way", |_| {
+        source.offer(&bytes);
+        sink.sip(usize::MAX);
+        sink.received.len() > 8 * MIB
+    });
+    sink.reset();
+    rig.until("the sink has failed", |rig| {
+        source.offer(&bytes);
+        rig.log().len() >= 2
+    });
+    assert!(rig.events(2)[0].starts_with("error: cannot write"));
+    assert!(rig.act(|me, _| me.io().is_open()));
+}

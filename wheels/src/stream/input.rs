@@ -49,6 +49,7 @@ pub(crate) enum Halt {
     Interrupted,
     OutOfTurn,
     Refused(FilterError),
+    Broken(io::Error),
 }
 
 impl Batch {
@@ -330,6 +331,10 @@ impl Stream {
             Halt::OutOfTurn | Halt::Hungry => {
                 state.resume_queued = true;
                 io.resume();
+            }
+            Halt::Broken(error) => {
+                drop(state);
+                self.fail(io, WheelError::Read(error));
             }
             Halt::Refused(error) => {
                 drop(state);

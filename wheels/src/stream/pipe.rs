@@ -3,18 +3,28 @@
 use super::input::{Batch, Halt, Reader};
 use super::{Outflow, Phase, State, Stream};
 use crate::{Pacer, ReadWrite};
+use lenore_drivers::{Conn, Splicer};
 use lenore_filters::{FilterError, Item};
 use lenore_kernel::Result;
-use lenore_kernel::source::Io;
-use std::cell::RefCell;
+use lenore_kernel::source::{Io, Port};
+use rustix::io::ioctl_fionbio;
+use std::cell::{Cell, RefCell};
+use std::io;
 use std::panic::Location;
 use std::rc::{Rc, Weak};
+
+const SPLICES_PER_TURN: usize = 16;
+
+thread_local! {
+    static SPLICER: io::Result<Splicer> = Splicer::new();
+}
 
 type Transform = Box<dyn FnMut(&[u8], &mut Vec<u8>) -> Result>;
 
 struct Pipe {
     sink: Weak<Stream>,
     transform: Option<RefCell<Transform>>,
+    is_nonblocking: Cell<bool>,
     made_at: &'static Location<'static>,
 }
 
@@ -34,15 +44,56 @@ impl Reader for Pipe {
             },
             None => bytes,
         };
-        let rest = &bytes[sink.write_through(io, bytes)..];
-        if !rest.is_empty() {
-            sink.put_raw(Item::Bytes(rest), self.made_at);
+        let is_bulk = bytes.len() >= Port::READ_SIZE && self.transform.is_none();
+        self.queue(&sink, &bytes[sink.write_through(io, bytes)..]);
+        if is_bulk && !io.is_shutting_down() {
+            let mut rest = Vec::new();
+            let spliced = self.splice(stream, &sink, &mut rest);
+            self.queue(&sink, &rest);
+            if let Err(error) = spliced {
+                return Halt::Broken(error);
+            }
         }
         Halt::Hungry
     }
 }
 
+impl Pipe {
+    fn queue(&self, sink: &Stream, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            sink.put_raw(Item::Bytes(bytes), self.made_at);
+        }
+    }
+
+    /// Goes on with a bulk transfer inside the OS, while both are bare sockets and the sink keeps up.
+    fn splice(&self, stream: &Stream, sink: &Stream, rest: &mut Vec<u8>) -> io::Result<()> {
+        let (from, to) = (stream.state.borrow(), sink.state.borrow());
+        let sockets = [&from, &to].map(|state| state.conn.as_ref().and_then(Conn::bare_socket));
+        let ([Some(source), Some(target)], true) = (sockets, to.is_clear()) else { return Ok(()) };
+        if !self.is_nonblocking.replace(true) {
+            [source, target].into_iter().try_for_each(|socket| ioctl_fionbio(socket, true))?;
+        }
+        SPLICER.with(|splicer| {
+            let Ok(splicer) = splicer else { return Ok(()) };
+            for _ in 0..SPLICES_PER_TURN {
+                match splicer.transfer((source, target), Port::READ_SIZE, rest) {
+                    Ok(1..) if rest.is_empty() => {}
+                    Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
+                    // The next read meets the end of input, or the lack of it, again.
+                    _ => break,
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
 impl State {
+    /// Whether bytes could go straight to the driver.
+    fn is_clear(&self) -> bool {
+        self.phase == Phase::Open && self.writable && self.output.is_empty()
+    }
+
     /// Undoes what `pipe` has set besides the reader.
     pub(super) fn unpipe(&mut self) {
         if let Some(extras) = &mut self.extras
@@ -58,7 +109,7 @@ impl Stream {
     /// Writes what the driver takes at once, which spares copying it into an empty queue.
     fn write_through(&self, io: &Io, bytes: &[u8]) -> usize {
         let state = &mut *self.state.borrow_mut();
-        let is_clear = state.phase == Phase::Open && state.writable && state.output.is_empty();
+        let is_clear = state.is_clear();
         let Some(conn) = state.conn.as_mut().filter(|_| is_clear && !bytes.is_empty()) else {
             return 0;
         };
@@ -102,7 +153,12 @@ impl<S> ReadWrite<S> {
     #[track_caller]
     fn set_pipe<T>(&self, sink: &ReadWrite<T>, transform: Option<Transform>) {
         let (weak, transform) = (Rc::downgrade(&sink.stream), transform.map(RefCell::new));
-        let pipe = Pipe { sink: weak.clone(), transform, made_at: Location::caller() };
+        let pipe = Pipe {
+            sink: weak.clone(),
+            transform,
+            is_nonblocking: false.into(),
+            made_at: Location::caller(),
+        };
         self.stream.set_reader(Some(Box::new(lenore_filters::Stream)), Box::new(pipe));
         let on_end =
             Rc::new(move |_: &mut Io| _ = weak.upgrade().inspect(|sink| sink.shutdown_output()));
