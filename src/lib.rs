@@ -47,7 +47,8 @@ pub mod prelude {
         Supervisor,
     };
     pub use lenore_wheels::{
-        Connector, Datagram, Listener, Pace, ReadWrite, Run, SocketError, SocketFactory, WheelError,
+        Connector, Datagram, FollowTail, Listener, Pace, ReadWrite, Run, SocketError,
+        SocketFactory, TailStart, WheelError,
     };
 }
 
@@ -62,6 +63,7 @@ mod manual {
     }
     pages! {
         readme: "../README.md",
+        files: "../docs/files.md",
         filters: "../docs/filters.md",
         sessions: "../docs/sessions.md",
         signals: "../docs/signals-and-shutdown.md",

@@ -93,6 +93,13 @@ pub trait Filter: 'static {
     /// The unused bytes have gone to a new driver and will not be offered again. A filter that
     /// remembers how far it has searched them must forget that.
     fn forget_unread(&mut self) {}
+
+    /// How many of the last bytes of `tail`, which may begin anywhere in the input, are the start of
+    /// a record. That is for joining a file at its end; a filter that cannot tell says none.
+    fn unfinished(&self, tail: &[u8]) -> usize {
+        let _ = tail;
+        0
+    }
 }
 
 /// What a filter asks of its wheel. A [`Decoder`](crate::Decoder) leaves that to its caller.

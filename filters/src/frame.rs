@@ -40,6 +40,7 @@ pub(crate) trait Framing: Any {
     fn time_limit(&self) -> Option<Duration>;
     fn time_out(&mut self, replies: &mut Vec<u8>);
     fn forget_unread(&mut self);
+    fn unfinished(&self, tail: &[u8]) -> usize;
 }
 
 impl<F: for<'a> Filter<Record<'a>: Frame<'a>>> Framing for F {
@@ -65,5 +66,9 @@ impl<F: for<'a> Filter<Record<'a>: Frame<'a>>> Framing for F {
 
     fn forget_unread(&mut self) {
         Filter::forget_unread(self);
+    }
+
+    fn unfinished(&self, tail: &[u8]) -> usize {
+        Filter::unfinished(self, tail)
     }
 }

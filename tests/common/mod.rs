@@ -1,5 +1,9 @@
 //! Waiting and looking at processes, for every test binary.
 
+mod folder;
+
+pub(crate) use folder::Folder;
+
 use std::fs;
 use std::thread::sleep;
 use std::time::{Duration, Instant};

@@ -14,3 +14,4 @@ mod httpd;
 mod proxy;
 mod scenario;
 mod servers;
+mod tail;

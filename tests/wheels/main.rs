@@ -10,6 +10,7 @@ mod children;
 mod closing;
 mod fairness;
 mod faults;
+mod follow_tail;
 #[cfg(feature = "http")]
 mod http;
 mod listening;

@@ -6,12 +6,14 @@
 //! the very wheel that called it.
 
 mod error;
+mod follow_tail;
 mod read_write;
 mod run;
 mod socket;
 mod stream;
 
 pub use error::WheelError;
+pub use follow_tail::{FollowTail, TailBuilder, TailError, TailPosition, TailReset, TailStart};
 pub use read_write::{Filtered, ReadWrite};
 pub use run::{Run, RunBuilder};
 pub use socket::{

@@ -270,4 +270,13 @@ impl<F: Form> Filter for Lines<F> {
             search.restart();
         }
     }
+
+    fn unfinished(&self, mut tail: &[u8]) -> usize {
+        let mut lines = Self { custom: self.custom.clone(), ..Self::new() }.limit(usize::MAX);
+        lines.forget_unread();
+        while let Ok((used @ 1.., _)) = lines.split(tail, false, false) {
+            tail = &tail[used..];
+        }
+        tail.len()
+    }
 }

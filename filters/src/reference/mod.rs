@@ -196,6 +196,10 @@ macro_rules! forward_to_framing {
         fn forget_unread(&mut self) {
             self.$($field).+.filter_mut().forget_unread();
         }
+
+        fn unfinished(&self, tail: &[u8]) -> usize {
+            self.$($field).+.filter().unfinished(tail)
+        }
     };
 }
 

@@ -305,6 +305,10 @@ impl Filter for Stackable {
         self.ready.clear();
         self.fed = self.used;
     }
+
+    fn unfinished(&self, tail: &[u8]) -> usize {
+        self.stages().next().and_then(Stage::filter).map_or(0, |first| first.unfinished(tail))
+    }
 }
 
 impl fmt::Debug for Stackable {

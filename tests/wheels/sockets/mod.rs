@@ -6,27 +6,15 @@ mod options;
 mod sessions;
 mod unix_files;
 
+use crate::common::Folder;
 use crate::support::Rig;
 use lenore::prelude::*;
 use socket2::{Domain, Socket, Type};
+use std::fs;
 use std::net::{SocketAddr, TcpListener};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::{env, fs, process};
-
-/// A directory for one test's socket files.
-struct Folder(PathBuf);
 
 impl Folder {
-    fn new() -> Self {
-        static COUNT: AtomicU32 = AtomicU32::new(0);
-        let name =
-            format!("lenore-sockets-{}-{}", process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-        let path = env::temp_dir().join(name);
-        fs::create_dir_all(&path).unwrap();
-        Self(path)
-    }
-
     /// A path in it, and the same as an address.
     fn place(&self, name: &str) -> (PathBuf, String) {
         let path = self.0.join(name);
@@ -39,12 +27,6 @@ impl Folder {
         addresses.push(format!("unix:@{}", self.0.display()));
         addresses.extend(has_ipv6().then(|| "[::1]:0".into()));
         addresses
-    }
-}
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
     }
 }
 

@@ -19,6 +19,7 @@ pub(crate) struct Probe {
     pub(crate) connectors: Vec<Connector>,
     pub(crate) datagrams: Vec<Datagram<Self>>,
     pub(crate) clients: Vec<Client<Self>>,
+    pub(crate) tails: Vec<FollowTail<Self>>,
     log: Log,
 }
 
@@ -40,6 +41,7 @@ impl Probe {
             connectors: vec![],
             datagrams: vec![],
             clients: vec![],
+            tails: vec![],
             log: cx.local(),
         })
     }

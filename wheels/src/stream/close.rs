@@ -124,7 +124,9 @@ impl Stream {
         let state = self.state.borrow();
         let is_half_closed = state.inflow == Inflow::Ended && state.outflow == Outflow::Flowing;
         let is_unread = is_half_closed || state.is_held_by_filter();
-        if is_unread && state.conn.as_ref().is_some_and(|conn| conn.is_connection()) {
+        let is_connection = state.conn.as_ref().is_some_and(|conn| conn.is_connection());
+        // So a program that has nothing to print still ends with `| head`.
+        if is_unread && (is_connection || state.kind == Kind::Standard) {
             drop(state);
             self.fail(io, WheelError::Write(ErrorKind::ConnectionReset.into()));
         }

@@ -194,6 +194,15 @@ impl Stream {
         self.flush_soon(&mut state);
     }
 
+    /// Called from the end event, has the driver read on as if a new stream began.
+    pub(crate) fn restart_input(&self) {
+        let mut state = self.state.borrow_mut();
+        if state.phase == Phase::Open {
+            (state.inflow, state.saw_end, state.readable) = (Inflow::Flowing, false, true);
+            self.reconsider_input(&mut state);
+        }
+    }
+
     pub(crate) fn set_paused(&self, paused: bool) {
         let mut state = self.state.borrow_mut();
         state.paused = paused;

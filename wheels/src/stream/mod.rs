@@ -42,6 +42,8 @@ pub(crate) enum Kind {
     Child,
     /// A shutdown ends its input, nothing of that is refused, and its output has no deadline.
     Standard,
+    /// A shutdown ends its input, and nothing of that is refused.
+    File,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -375,6 +377,7 @@ impl State {
             (Some(peer), _) => format!("connection with {peer}"),
             (None, Kind::Peer) => "connection".into(),
             (None, Kind::Child) => "pipe of a child process".into(),
+            (None, Kind::File) => "reader of a followed file".into(),
             (None, Kind::Standard) => "standard stream".into(),
         }
     }
