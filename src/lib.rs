@@ -46,10 +46,14 @@ pub mod prelude {
         Backoff, Client, Machine, MessageBased, Restart, Server, State, Strategy, Supervision,
         Supervisor,
     };
+    #[cfg(feature = "screen")]
+    pub use lenore_wheels::Screen;
     pub use lenore_wheels::{
         Connector, Datagram, FollowTail, Listener, Pace, ReadWrite, Run, SocketError,
         SocketFactory, TailStart, WheelError,
     };
+    #[cfg(feature = "terminal")]
+    pub use lenore_wheels::{Key, KeyCode, TerminalEvent};
 }
 
 /// Has the tests compile the code in the manual.

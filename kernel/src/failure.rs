@@ -3,7 +3,7 @@
 use crate::core::Core;
 use crate::event::Route;
 use crate::session::Flags;
-use crate::signal::Payload;
+use crate::signal::{Interruption, Payload, interrupt};
 use crate::{Cause, Error, Reason, Refused, SessionId, Signal};
 use std::any::Any;
 use std::fmt::{self, Write as _};
@@ -238,5 +238,5 @@ pub(crate) fn write_line(message: &dyn fmt::Display) {
     tracing::warn!("{}", &line["lenore: ".len()..]);
     line.push('\n');
     // There is nowhere left to report a closed stderr.
-    let _ = std::io::stderr().write_all(line.as_bytes());
+    interrupt(Interruption::Report, &|| drop(std::io::stderr().write_all(line.as_bytes())));
 }

@@ -44,5 +44,6 @@ pub mod source {
     //! What a wheel is built on. The wheels that come with lenore use nothing else.
 
     pub use crate::io::{Ending, Io, Port, Process, ProcessEvents, Reach, Ready, Role, Source};
+    pub use crate::signal::{Interruption, wrap_interruptions};
     pub use crate::thread::ThreadWaker;
 }

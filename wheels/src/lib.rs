@@ -9,8 +9,12 @@ mod error;
 mod follow_tail;
 mod read_write;
 mod run;
+#[cfg(feature = "screen")]
+mod screen;
 mod socket;
 mod stream;
+#[cfg(feature = "terminal")]
+mod terminal;
 
 pub use error::WheelError;
 pub use follow_tail::{FollowTail, TailBuilder, TailError, TailPosition, TailReset, TailStart};
@@ -21,3 +25,10 @@ pub use socket::{
     TestClient,
 };
 pub use stream::{Pace, Pacer};
+#[cfg(feature = "terminal")]
+pub use terminal::{
+    Key, KeyCode, Modifiers, Mouse, MouseAction, MouseButton, TerminalError, TerminalEvent,
+    TerminalSize,
+};
+#[cfg(feature = "screen")]
+pub use {ratatui, screen::Screen};

@@ -1,12 +1,16 @@
 //! Signals, and their way through the tree.
 
 mod groups;
+#[allow(unsafe_code)]
+mod interruption;
 mod listener;
 mod name;
 #[allow(unsafe_code)]
 mod os;
 
 pub(crate) use groups::Listed;
+pub(crate) use interruption::interrupt;
+pub use interruption::{Interruption, wrap_interruptions};
 pub use name::{OtherSignal, Signal};
 pub(crate) use os::keep_child_statuses;
 

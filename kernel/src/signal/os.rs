@@ -3,7 +3,7 @@
 //! A handler can never be uninstalled. So each signal that a kernel has listened to keeps one
 //! action of ours, which does what the signal did before whenever no kernel listens.
 
-use super::groups;
+use super::{Interruption, groups, interrupt};
 use signal_hook::low_level;
 use std::mem::MaybeUninit;
 use std::sync::Once;
@@ -101,9 +101,31 @@ fn on_signal(number: i32, before: libc::sighandler_t) {
     } else if is_heard || before != libc::SIG_DFL {
         return;
     }
+    if !matches!(number, libc::SIGCHLD | libc::SIGCONT | libc::SIGURG | libc::SIGWINCH) {
+        interrupt(Interruption::Signal, &|| act_by_default(number));
+    }
+}
+
+fn act_by_default(number: i32) {
+    if number == libc::SIGTSTP {
+        return suspend();
+    }
     // This fails for signals that it does not know. Those are the real-time ones, which end a process.
     if low_level::emulate_default_handler(number).is_err() {
         low_level::exit(128 + number);
+    }
+}
+
+/// Stops by TSTP itself. Unlike STOP, the OS discards that when there is no shell to continue us.
+fn suspend() {
+    let (default, mut ours) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
+    // SAFETY: all zeros are the default action, and the second `sigaction` puts back what the first
+    // has read. Returning from the handler restores the mask.
+    unsafe {
+        libc::sigaction(libc::SIGTSTP, default.as_ptr(), ours.as_mut_ptr());
+        libc::raise(libc::SIGTSTP);
+        unblock(libc::SIGTSTP);
+        libc::sigaction(libc::SIGTSTP, ours.as_ptr(), ptr::null_mut());
     }
 }
 

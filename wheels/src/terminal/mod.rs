@@ -1,0 +1,27 @@
+//! What the terminal wheels share: a terminal in raw mode, its input as events, a queue for its
+//! output, and the promise to leave it as it was found.
+
+// Each wheel uses only a part of this layer.
+#![allow(dead_code)]
+
+mod decoder;
+mod error;
+mod event;
+mod lease;
+mod modes;
+#[allow(unsafe_code)]
+mod rescue;
+mod sequence;
+mod source;
+mod tty;
+
+pub use error::TerminalError;
+pub use event::{
+    Key, KeyCode, Modifiers, Mouse, MouseAction, MouseButton, TerminalEvent, TerminalSize,
+};
+#[allow(unused_imports)]
+pub(crate) use {
+    modes::Modes,
+    source::{Notice, Terminal},
+    tty::Tty,
+};

@@ -1,0 +1,5 @@
+//! The terminal wheels, on real ptys.
+
+#[cfg(feature = "screen")]
+mod screen;
+mod support;
