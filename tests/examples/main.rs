@@ -15,3 +15,4 @@ mod proxy;
 mod scenario;
 mod servers;
 mod tail;
+mod supervise;
