@@ -14,5 +14,5 @@ mod httpd;
 mod proxy;
 mod scenario;
 mod servers;
-mod tail;
 mod supervise;
+mod tail;
