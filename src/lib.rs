@@ -69,6 +69,7 @@ mod manual {
         readme: "../README.md",
         files: "../docs/files.md",
         filters: "../docs/filters.md",
+        processes: "../docs/processes.md",
         sessions: "../docs/sessions.md",
         signals: "../docs/signals-and-shutdown.md",
         sockets: "../docs/sockets.md",

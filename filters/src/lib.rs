@@ -13,6 +13,7 @@ mod frame;
 pub mod http;
 mod item;
 pub mod lines;
+mod prompts;
 #[cfg(feature = "serde")]
 pub mod reference;
 pub mod stackable;
@@ -29,6 +30,7 @@ pub use filter::{Filter, Flow, Input};
 pub use frame::Frame;
 pub use item::{Item, Put, Value};
 pub use lines::Lines;
+pub use prompts::{Prompts, Said};
 #[cfg(feature = "serde")]
 pub use reference::Reference;
 pub use stackable::{Grep, Map, Record, RecordBlock, Stackable};

@@ -2,7 +2,7 @@
 
 use crate::failure::Reporter;
 use crate::inspect::Stopwatch;
-use crate::io::{PortState, Sources};
+use crate::io::{Orphans, PortState, Sources};
 use crate::queue::Queue;
 use crate::session::{Aliases, Table};
 use crate::shared::Shared;
@@ -31,6 +31,8 @@ pub struct Core {
     pub(crate) timers: Timers,
     pub(crate) signals: Signals,
     pub(crate) sources: Sources,
+    /// Present once the kernel was told to reap them.
+    pub(crate) orphans: Option<Orphans>,
     pub(crate) pace: Pace,
     pub(crate) shutdown: Shutdown,
 
@@ -60,6 +62,7 @@ impl Core {
             timers: Timers::default(),
             signals,
             sources: Sources::new(),
+            orphans: None,
             pace: Pace::default(),
             shutdown: Shutdown::default(),
             failures: VecDeque::new(),

@@ -19,7 +19,7 @@ mod terminal;
 pub use error::WheelError;
 pub use follow_tail::{FollowTail, TailBuilder, TailError, TailPosition, TailReset, TailStart};
 pub use read_write::{Filtered, ReadWrite};
-pub use run::{Run, RunBuilder};
+pub use run::{Pty, Redirect, Run, RunBuilder};
 pub use socket::{
     Connector, Datagram, DatagramError, Listener, SocketError, SocketFactory, SocketStep,
     TestClient,

@@ -9,7 +9,7 @@ mod watcher;
 
 pub use port::Port;
 pub(crate) use port::{PortState, SIGNAL_TOKEN, WAKER_TOKEN};
-pub(crate) use process::kill;
+pub(crate) use process::{Orphans, kill};
 pub use process::{Process, ProcessEvents, Reach};
 pub use ready::{Interest, Ready};
 pub use source::{Ending, Io, Role, Source};

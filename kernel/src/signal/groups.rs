@@ -1,5 +1,6 @@
 //! The children to kill on a forced exit, in a table that a signal handler can read.
 
+use rustix::process::{Pid, Signal};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
@@ -42,11 +43,20 @@ impl Drop for Listed {
     }
 }
 
+fn targets() -> impl Iterator<Item = i32> {
+    let pages = std::iter::successors(Some(&FIRST), |page| page.next.get().map(|next| &**next));
+    pages.flat_map(|page| &page.entries).map(|entry| entry.load(SeqCst))
+}
+
+/// The children that the kernels of this process are in charge of.
+pub(crate) fn listed_pids() -> impl Iterator<Item = Pid> {
+    targets().filter_map(|target| Pid::from_raw(target.saturating_abs()))
+}
+
 /// Async-signal-safe.
 pub(super) fn kill_all() {
-    let pages = std::iter::successors(Some(&FIRST), |page| page.next.get().map(|next| &**next));
-    for entry in pages.flat_map(|page| &page.entries) {
+    for target in targets() {
         // A child that has just gone is no failure.
-        let _ = crate::io::kill(entry.load(SeqCst), rustix::process::Signal::KILL);
+        let _ = crate::io::kill(target, Signal::KILL);
     }
 }

@@ -8,11 +8,11 @@ mod name;
 #[allow(unsafe_code)]
 mod os;
 
-pub(crate) use groups::Listed;
+pub(crate) use groups::{Listed, listed_pids};
 pub(crate) use interruption::interrupt;
 pub use interruption::{Interruption, wrap_interruptions};
 pub use name::{OtherSignal, Signal};
-pub(crate) use os::keep_child_statuses;
+pub(crate) use os::{first_zombie, keep_child_statuses};
 
 use crate::core::Core;
 use crate::event::Route;
@@ -76,7 +76,7 @@ impl Signals {
         }
     }
 
-    fn listen(&mut self, signal: Signal) {
+    pub(crate) fn listen(&mut self, signal: Signal) {
         if let (Some(listener), Some(number)) = (&mut self.listener, signal.number()) {
             listener.listen(number);
         }
@@ -92,6 +92,9 @@ impl Signals {
 impl Core {
     pub(crate) fn queue_pending_signals(&mut self) {
         let pending = self.signals.listener.as_mut().map(Listener::pending).unwrap_or_default();
+        if pending.contains(&Signal::Chld) {
+            self.reap_orphans(false);
+        }
         pending.into_iter().for_each(|signal| self.queue_outside_signal(signal));
     }
 

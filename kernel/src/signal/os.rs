@@ -55,6 +55,18 @@ pub(crate) fn keep_child_statuses() {
     }
 }
 
+/// A child that has exited, which is left unreaped. rustix's `waitid` does not give the pid.
+pub(crate) fn first_zombie() -> Option<rustix::process::Pid> {
+    let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
+    // SAFETY: the call only writes to `info`. If it finds no child, the pid there stays zero.
+    let pid = unsafe {
+        let options = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+        libc::waitid(libc::P_ALL, 0, info.as_mut_ptr(), options);
+        info.assume_init().si_pid()
+    };
+    rustix::process::Pid::from_raw(pid)
+}
+
 /// Call it before registering a kernel's own action, which hides what the signal did before.
 pub(super) fn install_fallback(number: i32) {
     FALLBACKS[number as usize].call_once(|| {

@@ -1,5 +1,10 @@
 //! Child processes: their output, their final event, and their end.
 
+mod identity;
+mod lifetime;
+mod pty;
+mod scale;
+mod streams;
 mod surroundings;
 
 use crate::common::{is_alive, stat, wait_until};
@@ -56,6 +61,22 @@ pub(crate) fn scratch(name: &str) -> PathBuf {
     let _ = std::fs::remove_dir_all(&folder);
     std::fs::create_dir_all(&folder).unwrap();
     folder.canonicalize().unwrap()
+}
+
+/// Has the calling test run in a process of its own, and says whether this is that process.
+fn is_alone() -> bool {
+    const MARK: &str = "LENORE_TEST_ALONE";
+    if std::env::var_os(MARK).is_some() {
+        return true;
+    }
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", std::thread::current().name().unwrap()])
+        .env(MARK, "1")
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && report.contains("1 passed"), "{report}");
+    false
 }
 
 fn numbers_then(count: u32, last: &str) -> Vec<String> {
@@ -128,23 +149,6 @@ fn a_program_that_cannot_run_is_an_error_that_names_it() {
     assert!(error.to_string().contains("/no/such/program"));
     rig.act(|_, cx| cx.stop());
     assert!(rig.run_out().is_success());
-}
-
-#[test]
-fn a_child_starts_with_clean_signals_and_only_its_own_descriptors() {
-    let mut rig = Rig::new();
-    let _peer = rig.connect(|_| ());
-    let _inheritable = rustix::io::dup(std::io::stderr()).unwrap();
-    let pid = shell(&mut rig, "echo ready; exec sleep 600");
-    rig.expect(&["ready"]);
-    let descriptors = || std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count();
-    wait_until("it has three descriptors", || descriptors() == 3);
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    for field in ["SigBlk:", "SigIgn:"] {
-        let mask = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-        // HUP may be ignored on purpose, and the C library has its own use for those past 31.
-        assert_eq!(u64::from_str_radix(mask.trim(), 16).unwrap() & 0x7fff_fffe, 0, "{field}");
-    }
 }
 
 #[test]

@@ -1,39 +1,39 @@
 //! A child process that has not started yet.
 
-use super::spawn::{Plan, spawn};
-use super::surroundings::{Surroundings, c_string};
-use super::{Job, OnExit, Run, blame};
-use crate::stream::Kind;
-use crate::{Pace, Pacer, ReadWrite};
-use lenore_drivers::{Marks, SysRW};
+use super::job::OnExit;
+use super::plumbing::{Route, STDERR, STDIN, STDOUT};
+use super::surroundings::Surroundings;
+use super::sys::Identity;
+use super::{Pty, Redirect, Run};
+use crate::{Pace, Pacer};
 use lenore_filters::{Filter, FilterError, Put};
-use lenore_kernel::source::{Process, Reach};
+use lenore_kernel::source::Reach;
 use lenore_kernel::{Cx, Outcome, Session};
 use std::any::type_name_of_val;
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::os::fd::{AsFd, OwnedFd};
+use std::fmt;
 use std::path::Path;
 use std::process::ExitStatus;
-use std::{fmt, io};
-
-type Setup<S> = Box<dyn FnOnce(&ReadWrite<S>)>;
+use std::time::Duration;
 
 /// A child process that has not started yet.
 ///
-/// Unless told otherwise, it reads nothing and shares our stdout, stderr, folder and environment.
+/// Unless told otherwise, it reads nothing and shares our stdout, stderr, folder and environment. It
+/// leads a process group of its own.
 #[must_use = "call `spawn`"]
 pub struct RunBuilder<'c, 'k, S> {
-    cx: &'c mut Cx<'k, S>,
-    words: Vec<OsString>,
-    surroundings: Surroundings,
-    feed: Option<Result<Vec<u8>, FilterError>>,
-    stdin: Option<Setup<S>>,
-    stdout: Option<Setup<S>>,
-    stderr: Option<Setup<S>>,
-    merges_stderr: bool,
-    paces: Vec<Pace>,
-    on_exit: Option<OnExit>,
+    pub(super) cx: &'c mut Cx<'k, S>,
+    pub(super) words: Vec<OsString>,
+    pub(super) surroundings: Surroundings,
+    pub(super) feed: Option<Result<Vec<u8>, FilterError>>,
+    pub(super) routes: [Route<S>; 3],
+    pub(super) pty: Option<Pty>,
+    pub(super) paces: Vec<Pace>,
+    pub(super) identity: Identity,
+    pub(super) nice: Option<i32>,
+    pub(super) reach: Reach,
+    pub(super) timeout: Option<Duration>,
+    pub(super) on_exit: Option<OnExit>,
 }
 
 impl<S: Session> Run<S> {
@@ -47,10 +47,12 @@ impl<S: Session> Run<S> {
             words: words.into_iter().map(|word| word.as_ref().into()).collect(),
             surroundings: Surroundings::default(),
             feed: None,
-            stdin: None,
-            stdout: None,
-            stderr: None,
-            merges_stderr: false,
+            routes: [Route::Unset, Route::Unset, Route::Unset],
+            pty: None,
+            identity: Identity::default(),
+            nice: None,
+            reach: Reach::Group,
+            timeout: None,
             paces: Vec::new(),
             on_exit: None,
         }
@@ -62,6 +64,7 @@ impl<S: Session> Run<S> {
     }
 }
 
+/// Environment and folder.
 impl<S: Session> RunBuilder<'_, '_, S> {
     /// Sets a variable for the child. A changed `PATH` is the one that is searched for the program.
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
@@ -96,7 +99,10 @@ impl<S: Session> RunBuilder<'_, '_, S> {
         self.surroundings.folder = Some(folder.as_ref().into());
         self
     }
+}
 
+/// Streams. For each, the last choice stands.
+impl<S: Session> RunBuilder<'_, '_, S> {
     /// Writes this text or these bytes to the child's standard input, then closes it.
     pub fn feed(mut self, input: impl Put) -> Self {
         let mut bytes = Vec::new();
@@ -105,34 +111,118 @@ impl<S: Session> RunBuilder<'_, '_, S> {
     }
 
     /// Gives the child a standard input that [`Run::stdin`] writes to through `filter`.
-    pub fn stdin(mut self, filter: impl Filter) -> Self {
-        self.stdin = Some(Box::new(|wheel| wheel.output(filter)));
-        self
+    pub fn stdin(self, filter: impl Filter) -> Self {
+        self.route(STDIN, Route::Wheel(Box::new(|wheel| wheel.output(filter))))
     }
 
     /// Takes the child's standard output.
     pub fn stdout<F: Filter, R: Outcome>(
-        mut self,
+        self,
         filter: F,
         handler: impl Fn(&mut S, &mut Cx<S>, F::Record<'_>) -> R + 'static,
     ) -> Self {
-        self.stdout = Some(Box::new(|wheel| wheel.input(filter, handler)));
-        self
+        self.route(STDOUT, Route::Wheel(Box::new(|wheel| wheel.input(filter, handler))))
     }
 
     /// Takes the child's standard error. Nothing orders it against the standard output.
     pub fn stderr<F: Filter, R: Outcome>(
-        mut self,
+        self,
         filter: F,
         handler: impl Fn(&mut S, &mut Cx<S>, F::Record<'_>) -> R + 'static,
     ) -> Self {
-        self.stderr = Some(Box::new(|wheel| wheel.input(filter, handler)));
-        self
+        self.route(STDERR, Route::Wheel(Box::new(|wheel| wheel.input(filter, handler))))
     }
 
     /// Sends the child's standard error where its standard output goes, like `2>&1`.
-    pub fn merge_stderr(mut self) -> Self {
-        self.merges_stderr = true;
+    pub fn merge_stderr(self) -> Self {
+        self.route(STDERR, Route::Merged)
+    }
+
+    /// Has the child read a path, a handle or another [`Redirect`].
+    pub fn stdin_from(self, source: impl Into<Redirect>) -> Self {
+        self.route(STDIN, Route::Redirect(source.into()))
+    }
+
+    /// Sends the child's standard output to a path, a handle or another [`Redirect`].
+    pub fn stdout_to(self, target: impl Into<Redirect>) -> Self {
+        self.route(STDOUT, Route::Redirect(target.into()))
+    }
+
+    /// Like [`stdout_to`](Self::stdout_to), for standard error.
+    pub fn stderr_to(self, target: impl Into<Redirect>) -> Self {
+        self.route(STDERR, Route::Redirect(target.into()))
+    }
+
+    /// Runs the child on a terminal of its own, which [`stdout`](Self::stdout) must read and
+    /// [`Run::stdin`] writes to. Its standard error is the terminal too, unless it is taken or sent
+    /// elsewhere.
+    pub fn pty(mut self, pty: Pty) -> Self {
+        self.pty = Some(pty);
+        self
+    }
+
+    /// Reads from the child only while `sink` is not high. Many wheels may share a sink.
+    pub fn paced_by(mut self, sink: &impl Pacer) -> Self {
+        self.paces.push(sink.pace());
+        self
+    }
+
+    fn route(mut self, stream: usize, route: Route<S>) -> Self {
+        self.feed.take_if(|_| stream == STDIN);
+        self.routes[stream] = route;
+        self
+    }
+}
+
+/// The process, and its end.
+impl<S: Session> RunBuilder<'_, '_, S> {
+    /// Runs the child as this user in this group. If we are root, it keeps none of our other groups.
+    ///
+    /// This, [`group`](Self::group) and [`groups`](Self::groups) need a fork, which takes time in
+    /// proportion to our memory.
+    pub fn user(mut self, user: u32, group: u32) -> Self {
+        self.identity.user = Some(user);
+        self.group(group)
+    }
+
+    /// Runs the child in this group.
+    pub fn group(mut self, group: u32) -> Self {
+        self.identity.group = Some(group);
+        self
+    }
+
+    /// Sets the child's supplementary groups.
+    pub fn groups(mut self, groups: impl IntoIterator<Item = u32>) -> Self {
+        self.identity.groups = Some(groups.into_iter().collect());
+        self
+    }
+
+    /// Sets the child's priority, from -20, the highest, to 19. It is set just after the start; if
+    /// the OS refuses, the child is killed and `spawn` fails.
+    pub fn nice(mut self, niceness: i32) -> Self {
+        self.nice = Some(niceness);
+        self
+    }
+
+    /// Keeps the child in our process group, where it can read our terminal and hears its Ctrl-C.
+    /// What we would send to its group then reaches the child alone.
+    pub fn stay_in_our_group(mut self) -> Self {
+        self.reach = Reach::Child;
+        self
+    }
+
+    /// Leaves the rest of the child's group running when the child exits by itself.
+    pub fn let_group_run_on(mut self) -> Self {
+        if self.reach == Reach::Group {
+            self.reach = Reach::GroupWhileAlive;
+        }
+        self
+    }
+
+    /// [Terminates](Run::terminate) the child if it runs for so long. The last output and the final
+    /// event still come, and [`Run::has_timed_out`] tells why.
+    pub fn timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
+        self.timeout = limit.into();
         self
     }
 
@@ -146,80 +236,6 @@ impl<S: Session> RunBuilder<'_, '_, S> {
             Some(Box::new(move |io, status| io.deliver(name, |me, cx| handler(me, cx, status))));
         self
     }
-
-    /// Reads from the child only while `sink` is not high. Many wheels may share a sink.
-    pub fn paced_by(mut self, sink: &impl Pacer) -> Self {
-        self.paces.push(sink.pace());
-        self
-    }
-
-    /// Starts the child, in a process group of its own. A program that cannot be run is an error
-    /// here, and the error names it.
-    #[track_caller]
-    pub fn spawn(self) -> io::Result<Run<S>> {
-        let name = self.words.first().map(|word| word.display().to_string()).unwrap_or_default();
-        self.start(&name).map_err(|error| blame(format_args!("cannot run {name:?}"), error))
-    }
-
-    #[track_caller]
-    fn start(mut self, name: &str) -> io::Result<Run<S>> {
-        if let Some(bytes) = self.feed.take().transpose().map_err(io::Error::other)? {
-            self.stdin = Some(Box::new(move |wheel| {
-                wheel.set_marks(Marks { cap: usize::MAX, ..Marks::default() });
-                wheel.put_raw(bytes);
-                wheel.shutdown_output();
-            }));
-        }
-        let (stdin, their_stdin) = pipe(self.cx, self.stdin, true)?;
-        let (stdout, their_stdout) = pipe(self.cx, self.stdout, false)?;
-        let (stderr, their_stderr) = pipe(self.cx, self.stderr, false)?;
-        let their_stdin =
-            their_stdin.map_or_else(|| File::open("/dev/null").map(Into::into), Ok)?;
-        let our_stdout = io::stdout();
-        let their_stdout = their_stdout.as_ref().map(AsFd::as_fd);
-        let merged = self.merges_stderr.then(|| their_stdout.unwrap_or(our_stdout.as_fd()));
-        let their_stderr = merged.or(their_stderr.as_ref().map(AsFd::as_fd));
-
-        let arguments = self.words.iter().map(c_string).collect::<io::Result<Vec<_>>>()?;
-        let environment = self.surroundings.environment()?;
-        let folder = self.surroundings.checked_folder()?;
-        Process::prepare();
-        let pid = spawn(&Plan {
-            program: &self
-                .surroundings
-                .find(self.words.first().ok_or(io::ErrorKind::InvalidInput)?)?,
-            arguments: &arguments,
-            environment: environment.as_deref(),
-            folder: folder.as_deref(),
-            streams: [Some(their_stdin.as_fd()), their_stdout, their_stderr],
-        })?;
-
-        for wheel in stdout.iter().chain(&stderr) {
-            self.paces.iter().for_each(|pace| wheel.paced_by(pace));
-        }
-        let job = Job::new([&stdin, &stdout, &stderr], self.on_exit);
-        let process = Process::adopt(self.cx, pid, name.into(), Reach::Group, job.clone());
-        job.follow(&process);
-        Ok(Run { process, stdin, stdout, stderr })
-    }
-}
-
-/// Our end of a pipe as a wheel, and the child's end, which stays blocking.
-#[track_caller]
-fn pipe<S: Session>(
-    cx: &mut Cx<S>,
-    setup: Option<Setup<S>>,
-    we_write: bool,
-) -> io::Result<(Option<ReadWrite<S>>, Option<OwnedFd>)> {
-    let Some(setup) = setup else { return Ok((None, None)) };
-    let (reader, writer) = io::pipe()?;
-    let (ours, theirs) = match we_write {
-        true => (SysRW::pair(None, Some(writer.into()))?, reader.into()),
-        false => (SysRW::pair(Some(reader.into()), None)?, writer.into()),
-    };
-    let wheel = ReadWrite::with_kind(cx, ours.into(), Kind::Child)?;
-    setup(&wheel);
-    Ok((Some(wheel), Some(theirs)))
 }
 
 impl<S> fmt::Debug for RunBuilder<'_, '_, S> {

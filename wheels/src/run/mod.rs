@@ -1,24 +1,27 @@
 //! The wheel for a child process.
 
 mod builder;
-#[allow(unsafe_code)]
-mod spawn;
+mod job;
+mod plumbing;
+mod pty;
+mod redirect;
+mod start;
 mod surroundings;
+#[allow(unsafe_code)]
+mod sys;
 
 pub use builder::RunBuilder;
+pub use pty::Pty;
+pub use redirect::Redirect;
 
 use crate::ReadWrite;
-use crate::stream::{Phase, Stream};
+use crate::stream::Phase;
 use lenore_kernel::Signal;
-use lenore_kernel::source::{Io, Process, ProcessEvents};
-use std::cell::Cell;
-use std::process::ExitStatus;
-use std::rc::Rc;
+use lenore_kernel::source::Process;
+use std::os::fd::OwnedFd;
+use std::rc::Weak;
 use std::time::Duration;
 use std::{fmt, io};
-
-/// How long a grandchild that keeps a pipe open can delay the final event.
-const PIPE_WAIT: Duration = Duration::from_millis(250);
 
 /// A child process.
 ///
@@ -49,10 +52,12 @@ pub struct Run<S> {
     stdin: Option<ReadWrite<S>>,
     stdout: Option<ReadWrite<S>>,
     stderr: Option<ReadWrite<S>>,
+    /// The master of its pty, until the final event.
+    terminal: Option<Weak<OwnedFd>>,
 }
 
 impl<S> Run<S> {
-    /// The child's process id, which is also that of its group.
+    /// The child's process id, which is also that of the group that it leads.
     pub fn id(&self) -> u32 {
         self.process.id()
     }
@@ -62,7 +67,21 @@ impl<S> Run<S> {
         self.process.is_running()
     }
 
-    /// The wheel that writes to the child, if [`RunBuilder::stdin`] or [`RunBuilder::feed`] made one.
+    /// Whether the child was still running when its [timeout](RunBuilder::timeout) passed. Its status
+    /// cannot tell, since it may have caught TERM and exited with any code.
+    pub fn has_timed_out(&self) -> bool {
+        self.process.has_timed_out()
+    }
+
+    /// Changes the size of the child's pty, which sends it WINCH. After the final event it does
+    /// nothing. Without a pty it is an error.
+    pub fn resize(&self, columns: u16, rows: u16) -> io::Result<()> {
+        let no_pty = || io::Error::new(io::ErrorKind::Unsupported, "the child has no pty");
+        let master = self.terminal.as_ref().ok_or_else(no_pty)?.upgrade();
+        master.map_or(Ok(()), |master| pty::resize(&master, columns, rows))
+    }
+
+    /// The wheel that writes to the child, if it has a pty, [`RunBuilder::stdin`] or a feed.
     pub fn stdin(&self) -> Option<&ReadWrite<S>> {
         self.stdin.as_ref()
     }
@@ -91,6 +110,11 @@ impl<S> Run<S> {
     /// output and the final event still come.
     pub fn terminate(&self) {
         self.process.terminate(Duration::ZERO);
+    }
+
+    /// Sends STOP to the child's group. [`Signal::Cont`] undoes it.
+    pub fn suspend(&self) -> io::Result<()> {
+        self.process.signal(libc::SIGSTOP, true)
     }
 
     /// Sends KILL to the child's group. The last output and the final event still come.
@@ -126,46 +150,4 @@ impl<S> fmt::Debug for Run<S> {
 fn blame(subject: impl fmt::Display, error: impl Into<io::Error>) -> io::Error {
     let error = error.into();
     io::Error::new(error.kind(), format!("{subject}: {error}"))
-}
-
-type OnExit = Box<dyn FnOnce(&mut Io, ExitStatus)>;
-
-/// Holds the final event back until the child's pipes are done with.
-struct Job {
-    stdin: Option<Rc<Stream>>,
-    outputs: Vec<Rc<Stream>>,
-    on_exit: Cell<Option<OnExit>>,
-}
-
-impl Job {
-    fn new<S>(wheels: [&Option<ReadWrite<S>>; 3], on_exit: Option<OnExit>) -> Rc<Self> {
-        let [stdin, outputs @ ..] = wheels.map(|wheel| wheel.as_ref().map(|it| it.stream.clone()));
-        Rc::new(Self {
-            stdin,
-            outputs: outputs.into_iter().flatten().collect(),
-            on_exit: on_exit.into(),
-        })
-    }
-
-    fn follow(&self, process: &Process) {
-        for output in &self.outputs {
-            let process = process.clone();
-            output.state.borrow_mut().extras().on_finish = Some(Box::new(move || process.wake()));
-        }
-    }
-}
-
-impl ProcessEvents for Job {
-    fn exited(&self) {
-        self.outputs.iter().for_each(|output| output.wind_down(PIPE_WAIT));
-    }
-
-    fn is_drained(&self) -> bool {
-        self.outputs.iter().all(|output| output.state.borrow().phase == Phase::Closed)
-    }
-
-    fn finished(&self, io: &mut Io, status: ExitStatus) {
-        self.stdin.iter().for_each(|stdin| stdin.abort());
-        self.on_exit.take().into_iter().for_each(|on_exit| on_exit(io, status));
-    }
 }

@@ -3,24 +3,32 @@
 //! We wait only for our own pids, so other code in the process can have children too. A child that
 //! has exited stays a zombie until its output is drained: that keeps its id safe to signal.
 
-use super::{Ending, Interest, Io, Port, Ready, Role, Source};
+mod handle;
+mod orphans;
+
+pub use handle::Process;
+pub(crate) use orphans::Orphans;
+
+use super::{Ending, Io, Port, Ready, Source};
 use crate::shutdown::PATIENCE;
-use crate::signal::{Listed, keep_child_statuses};
-use crate::{Cx, Outcome, Session};
+use crate::signal::Listed;
+use foldhash::HashMap;
 use rustix::io::Errno;
 use rustix::process::{self as sys, Pid, Signal, WaitId, WaitIdOptions};
-use std::any::type_name_of_val;
 use std::cell::{Cell, RefCell};
-use std::convert::Infallible;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, ExitStatus};
-use std::rc::Rc;
+use std::process::ExitStatus;
+use std::rc::{Rc, Weak};
 use std::time::Duration;
-use std::{fmt, io};
 
-/// How often to look at what gives no event: a child without a pidfd, or the rest of a group.
-const RECHECK: Duration = Duration::from_millis(10);
+// How often to look at what gives no event: a child without a pidfd, or the rest of a group. The
+// wait doubles for as long as nothing happens.
+const FIRST_RECHECK: Duration = Duration::from_millis(1);
+const RAREST_RECHECK: Duration = Duration::from_millis(100);
+
+/// A kernel's children that have a pidfd.
+type Watched = RefCell<HashMap<Pid, Weak<Reaper>>>;
 
 /// Which processes the signals for a child reach.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,18 +55,17 @@ pub trait ProcessEvents: 'static {
     fn finished(&self, io: &mut Io, status: ExitStatus);
 }
 
-/// A child process that the kernel reaps, and ends in a shutdown or when its session stops.
-///
-/// Until its final event it holds its session and is a debt. Dropping this handle changes nothing.
-#[derive(Clone)]
-pub struct Process(Rc<Reaper>);
-
 struct Reaper {
     port: Port,
     pid: Pid,
     reach: Reach,
     name: String,
     pidfd: RefCell<Option<OwnedFd>>,
+    watched: Rc<Watched>,
+    recheck: Cell<Duration>,
+    /// When it times out.
+    time_limit: Cell<Option<Duration>>,
+    has_timed_out: Cell<bool>,
     events: RefCell<Option<Rc<dyn ProcessEvents>>>,
     listed: RefCell<Option<Listed>>,
     life: Cell<Life>,
@@ -109,6 +116,7 @@ impl Reaper {
     }
 
     fn send(&self, signal: Signal) {
+        self.recheck.set(FIRST_RECHECK);
         // The child may have moved to another group, and whoever has just gone needs no signal.
         if kill(self.target(), signal).is_err() && self.life.get() == Life::Running {
             let _ = sys::kill_process(self.pid, signal);
@@ -129,6 +137,7 @@ impl Reaper {
                 255 << 8
             }
         };
+        self.time_limit.set(None);
         self.close_pidfd();
         if self.reach != Reach::Child && self.is_ours() && matches!(self.end.get(), End::KillAt(_))
         {
@@ -167,7 +176,10 @@ impl Reaper {
     }
 
     fn close_pidfd(&self) {
-        self.pidfd.take().inspect(|pidfd| self.port.deregister(pidfd.as_fd()));
+        if let Some(pidfd) = self.pidfd.take() {
+            self.port.deregister(pidfd.as_fd());
+            self.watched.borrow_mut().remove(&self.pid);
+        }
     }
 
     fn finish(&self, io: &mut Io, status: ExitStatus) {
@@ -201,6 +213,11 @@ impl Reaper {
     /// Takes the next step in ending the child, if its time has come.
     fn escalate(&self, io: &mut Io) {
         let now = io.now();
+        if self.time_limit.get().is_some_and(|limit| now >= limit) {
+            self.time_limit.set(None);
+            self.has_timed_out.set(true);
+            self.end_at(now);
+        }
         match self.end.get() {
             End::TermAt(time) if now >= time => {
                 // A stopped process acts on TERM only once it continues.
@@ -230,12 +247,16 @@ impl Reaper {
             End::TermAt(time) | End::KillAt(time) if self.is_ours() => Some(time),
             _ => None,
         };
-        step.into_iter().chain(is_blind.then(|| now + RECHECK)).min()
+        let wait = self.recheck.replace(RAREST_RECHECK.min(2 * self.recheck.get()));
+        [step, self.time_limit.get(), is_blind.then(|| now + wait)].into_iter().flatten().min()
     }
 }
 
 impl Source for Reaper {
-    fn ready(&self, io: &mut Io, _: Ready) {
+    fn ready(&self, io: &mut Io, ready: Ready) {
+        if !ready.has(Ready::DEADLINE) {
+            self.recheck.set(FIRST_RECHECK);
+        }
         if self.life.get() == Life::Running {
             self.check_exit(io);
         }
@@ -306,123 +327,5 @@ impl Reaper {
 impl Drop for Reaper {
     fn drop(&mut self) {
         self.kill_now();
-    }
-}
-
-impl Process {
-    /// How long a child that nobody wants any more may go on before it gets TERM.
-    pub const BRIEF_WAIT: Duration = Duration::from_millis(500);
-
-    /// Call this before starting a child. If CHLD was inherited as ignored, the OS would otherwise
-    /// reap the child itself and lose its status.
-    pub fn prepare() {
-        keep_child_statuses();
-    }
-
-    /// Takes charge of a child of this process that nobody else will wait for. `name` is for reports.
-    ///
-    /// # Panics
-    /// If `pid` is not a possible process id.
-    #[track_caller]
-    pub fn adopt<S: Session>(
-        cx: &mut Cx<S>,
-        pid: u32,
-        name: String,
-        reach: Reach,
-        events: Rc<dyn ProcessEvents>,
-    ) -> Self {
-        let pid = i32::try_from(pid).ok().and_then(Pid::from_raw).expect("a process id");
-        let Ok(reaper) = cx.add_source(Role::Process, |port| {
-            let pidfd =
-                open_pidfd(pid).filter(|fd| port.register(fd.as_fd(), Interest::Read).is_ok());
-            if pidfd.is_none() {
-                port.wake(Ready::NONE);
-            }
-            Ok::<_, Infallible>(Rc::new(Reaper {
-                port,
-                pid,
-                reach,
-                name,
-                pidfd: RefCell::new(pidfd),
-                events: RefCell::new(Some(events)),
-                listed: RefCell::new(None),
-                life: Cell::new(Life::Running),
-                is_reaped: Cell::new(false),
-                end: Cell::new(End::Unasked),
-            }))
-        });
-        reaper.listed.replace(Some(Listed::new(reaper.target())));
-        Self(reaper)
-    }
-
-    /// The child's process id.
-    pub fn id(&self) -> u32 {
-        self.0.pid.as_raw_pid().unsigned_abs()
-    }
-
-    /// Whether its final event is still to come.
-    pub fn is_running(&self) -> bool {
-        matches!(self.0.life.get(), Life::Running | Life::Survived(_) | Life::Zombie(_))
-    }
-
-    /// Sends the signal with this number to the child, or to its group. After the final event it
-    /// does nothing, since the id may be another process's by then.
-    pub fn signal(&self, number: i32, whole_group: bool) -> io::Result<()> {
-        let signal = Signal::from_named_raw(number).ok_or(Errno::INVAL)?;
-        if self.is_running() && self.0.is_ours() {
-            kill(if whole_group { self.0.target() } else { self.0.pid.as_raw_pid() }, signal)?;
-        }
-        Ok(())
-    }
-
-    /// After `wait`, sends TERM and CONT; and KILL when the grace period has passed too.
-    pub fn terminate(&self, wait: Duration) {
-        let reaper = self.0.clone();
-        self.0.port.then(move |io| {
-            reaper.end_at(io.now().saturating_add(wait));
-            reaper.port.wake(Ready::NONE);
-        });
-    }
-
-    /// Takes the child from its session. There is no final event, but it is still reaped.
-    pub fn release(&self) {
-        self.0.port.release();
-    }
-
-    /// Has [`ProcessEvents::is_drained`] asked again.
-    pub fn wake(&self) {
-        self.0.port.wake(Ready::NONE);
-    }
-}
-
-impl fmt::Debug for Process {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.describe())
-    }
-}
-
-impl<S: Session> Cx<'_, S> {
-    /// Reaps a child that was started with `std::process`, and runs `handler` when it has exited.
-    ///
-    /// Take its pipes first. The child is ended if this session stops before it.
-    #[track_caller]
-    pub fn on_child_exit<R: Outcome>(
-        &mut self,
-        child: Child,
-        handler: impl FnOnce(&mut S, &mut Cx<S>, ExitStatus) -> R + 'static,
-    ) -> Process {
-        type Finish = Box<dyn FnOnce(&mut Io, ExitStatus)>;
-        struct OnExit(Cell<Option<Finish>>);
-
-        impl ProcessEvents for OnExit {
-            fn finished(&self, io: &mut Io, status: ExitStatus) {
-                self.0.take().into_iter().for_each(|finish| finish(io, status));
-            }
-        }
-        let name = type_name_of_val(&handler);
-        let finish: Finish =
-            Box::new(move |io, status| io.deliver(name, |me, cx| handler(me, cx, status)));
-        let events = Rc::new(OnExit(Cell::new(Some(finish))));
-        Process::adopt(self, child.id(), "adopted".into(), Reach::Child, events)
     }
 }
