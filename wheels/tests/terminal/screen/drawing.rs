@@ -1,5 +1,5 @@
 use super::*;
-use lenore_kernel::{Limits, Reason};
+use lenore_kernel::Reason;
 use lenore_wheels::ratatui::style::{Color, Stylize};
 use lenore_wheels::ratatui::text::Line;
 use lenore_wheels::ratatui::widgets::Block;
@@ -13,7 +13,7 @@ impl Session for Painter {}
 fn paint(pty: &Pty, draw: impl Fn(&Screen, &mut Frame) + 'static) -> Kernel {
     let mut kernel = Kernel::new().unwrap();
     let started = kernel.spawn(|cx| {
-        cx.set_limits(Limits { grace: Duration::from_millis(50), ..Limits::default() });
+        cx.set_limits(|limits| limits.grace = Duration::from_millis(50));
         let draw = move |me: &mut Painter, frame: &mut Frame| draw(&me.0, frame);
         Ok(Painter(Screen::on(cx, &pty.slave, draw, |_, cx, _| cx.stop())?))
     });
