@@ -27,9 +27,10 @@ pub(super) fn install() -> io::Result<()> {
     if !thread::panicking() {
         PANIC_HOOK.call_once(|| {
             let report = panic::take_hook();
-            let kind =
-                if cfg!(panic = "abort") { Interruption::Signal } else { Interruption::Report };
-            panic::set_hook(Box::new(move |panic| interrupt(kind, &|| report(panic))));
+            // If the panic aborts, ABRT restores the terminals that are not stderr.
+            panic::set_hook(Box::new(move |panic| {
+                interrupt(Interruption::Report, &|| report(panic))
+            }));
         });
     }
     let mut installed = OTHER_HOOKS.lock().unwrap_or_else(PoisonError::into_inner);

@@ -215,14 +215,14 @@ impl Terminal {
 
     /// At most one read, and one turn's share of events.
     fn serve_input(&self, io: &mut Io) -> Result<(), Errno> {
-        let accepts = |state: &State, io: &Io| !state.paused && !io.is_shutting_down();
         let read = |state: &mut State| {
-            (accepts(state, io) && state.is_ours && state.events.is_empty())
+            (state.accepts_input(io) && state.is_ours && state.events.is_empty())
                 .then(|| state.read(io.now()))
         };
         let mut may_have_more = self.with_open(read).transpose()? == Some(true);
         for _ in 0..EVENTS_PER_TURN {
-            let next = |state: &mut State| accepts(state, io).then(|| state.events.pop_front())?;
+            let next =
+                |state: &mut State| state.accepts_input(io).then(|| state.events.pop_front())?;
             let Some(event) = self.with_open(next) else { break };
             self.tell(io, Notice::Event(event));
             may_have_more = true;
@@ -253,7 +253,7 @@ impl Terminal {
         }
         let (now, grace) = (io.now(), self.port.limits().grace);
         let goes_on = self.with(|state| {
-            let deadline = state.deadline(now, grace);
+            let deadline = state.deadline(io, grace);
             io.set_buffered(state.output.len());
             io.set_deadline(deadline);
             !state.closing || !state.output.is_empty() && deadline.is_none_or(|it| it > now)
@@ -273,7 +273,7 @@ impl Source for Terminal {
 
     fn flush(&self, io: &mut Io) {
         self.with(|state| state.flush_queued = false);
-        let served = self.serve_output(io);
+        let served = self.look_around(io).and_then(|()| self.serve_output(io));
         self.conclude(io, served);
     }
 
@@ -327,6 +327,10 @@ impl State {
         Ok(standing)
     }
 
+    fn accepts_input(&self, io: &Io) -> bool {
+        !self.paused && !io.is_shutting_down()
+    }
+
     /// Says whether anything came.
     fn read(&mut self, now: Duration) -> Result<bool, Errno> {
         let mut buffer = [0; 4096];
@@ -361,15 +365,15 @@ impl State {
         Ok(())
     }
 
-    fn deadline(&mut self, now: Duration, grace: Duration) -> Option<Duration> {
-        let is_controlling = self.lease.tty().is_controlling();
+    fn deadline(&mut self, io: &Io, grace: Duration) -> Option<Duration> {
+        let (now, is_controlling) = (io.now(), self.lease.tty().is_controlling());
         if self.closing {
             // Like standard output, the process's own terminal may be as slow as it likes.
             let progress_at = *self.progress_at.get_or_insert(now);
             return (!is_controlling).then(|| progress_at.saturating_add(grace));
         }
         let check = (!self.is_ours || !is_controlling).then(|| now + CHECK_INTERVAL);
-        // One that has passed waits for input to be resumed.
-        check.into_iter().chain(self.input_deadline.filter(|deadline| *deadline > now)).min()
+        let input = self.input_deadline.filter(|_| self.is_ours && self.accepts_input(io));
+        check.into_iter().chain(input).min()
     }
 }

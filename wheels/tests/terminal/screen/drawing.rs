@@ -116,3 +116,16 @@ fn a_terminal_that_takes_no_output_is_still_heard_and_restored() {
     while pty.read() {}
     pty.wait_until_restored();
 }
+
+#[test]
+fn slow_frames_without_a_pause_do_not_hide_a_lone_escape() {
+    let mut pty = Pty::new();
+    let mut kernel = paint(&pty, |screen, frame| {
+        std::thread::sleep(Duration::from_millis(20));
+        frame.render_widget(format!("{} wide", frame.area().width), frame.area());
+        screen.redraw();
+    });
+    drive(&mut kernel, &mut pty, "a frame", |pty| pty.text().contains("80 wide"));
+    pty.send("\x1b");
+    drive(&mut kernel, &mut pty, "the end", Pty::is_restored);
+}
