@@ -73,6 +73,7 @@ mod manual {
         sessions: "../docs/sessions.md",
         signals: "../docs/signals-and-shutdown.md",
         sockets: "../docs/sockets.md",
+        terminals: "../docs/terminals.md",
         testing: "../docs/testing.md",
         websocket: "../docs/websocket.md",
         wheels: "../docs/wheels.md",
