@@ -12,7 +12,7 @@ pub(crate) use groups::{Listed, listed_pids};
 pub(crate) use interruption::interrupt;
 pub use interruption::{Interruption, wrap_interruptions};
 pub use name::{OtherSignal, Signal};
-pub(crate) use os::{first_zombie, keep_child_statuses};
+pub(crate) use os::{first_zombie, keep_child_statuses, sendable};
 
 use crate::core::Core;
 use crate::event::Route;

@@ -41,6 +41,15 @@ pub(super) fn can_catch(number: i32) -> bool {
         && disposition(number).is_ok()
 }
 
+/// rustix has no safe way to name a real-time signal.
+pub(crate) fn sendable(number: i32) -> Option<rustix::process::Signal> {
+    use rustix::process::Signal;
+    // SAFETY: the number is a signal's, and not one that the C library keeps for itself, whose
+    // disposition it refuses to show.
+    let real_time = || can_catch(number).then(|| unsafe { Signal::from_raw_unchecked(number) });
+    Signal::from_named_raw(number).or_else(real_time)
+}
+
 /// Whether the signal was ignored before any kernel listened to it.
 pub(super) fn is_ignored(number: i32) -> bool {
     WAS_IGNORED[number as usize].load(SeqCst)

@@ -4,7 +4,9 @@ use super::{SUCCESS, SetUp, command, is_alone, scratch, shell_with};
 use crate::common::{stat, wait_until};
 use crate::support::Rig;
 use lenore::Pty;
-use rustix::process::{getegid, geteuid};
+use rustix::process::{
+    Resource, Rlimit, WaitId, WaitIdOptions, getegid, geteuid, setrlimit, waitid,
+};
 use std::fs::{self, Permissions};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
@@ -63,13 +65,34 @@ fn a_forked_child_has_its_surroundings_and_terminal_and_its_failure_is_an_error(
 }
 
 #[test]
-fn only_root_can_change_the_user_who_then_has_none_of_roots_rights() {
-    let mut rig = Rig::new();
-    if !geteuid().is_root() {
-        let error = command(&mut rig, &["true"], |run| run.user(0, 0)).unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::PermissionDenied);
-        return assert!(error.to_string().contains("as user 0 in group 0"), "{error}");
+fn what_needs_rights_that_we_lack_is_refused_and_leaves_no_child() {
+    if is_alone() {
+        setrlimit(Resource::Nice, Rlimit { current: Some(0), maximum: Some(0) }).unwrap();
+        if geteuid().is_root() {
+            #[allow(unsafe_code)]
+            // SAFETY: the call takes only a number.
+            let status = unsafe { libc::setuid(NOBODY) };
+            assert_eq!(status, 0);
+        }
+        let mut rig = Rig::new();
+        let user = command(&mut rig, &["/bin/true"], |run| run.user(0, 0)).unwrap_err();
+        let nice = command(&mut rig, &["/bin/sleep", "600"], |run| run.nice(-20)).unwrap_err();
+        for (error, cause) in [(user, "as user 0 in group 0"), (nice, "niceness -20")] {
+            assert_eq!(error.kind(), ErrorKind::PermissionDenied);
+            assert!(error.to_string().contains(cause), "{error}");
+        }
+        let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        rig.until("no child is left", |_| waitid(WaitId::All, peek).is_err());
+        rig.expect_nothing();
     }
+}
+
+#[test]
+fn another_user_has_none_of_roots_rights() {
+    if !geteuid().is_root() {
+        return eprintln!("skipped: only root can change the user");
+    }
+    let mut rig = Rig::new();
     let line = "id -u; id -ru; id -G";
     shell_with(&mut rig, line, |run| run.user(NOBODY, 7));
     rig.expect(&["65534", "65534", "7", SUCCESS]);

@@ -54,6 +54,14 @@ fn a_signal_goes_to_the_child_alone_or_to_its_group() {
 }
 
 #[test]
+fn a_real_time_signal_can_be_sent() {
+    let (mut rig, number) = (Rig::new(), libc::SIGRTMIN());
+    shell(&mut rig, "exec sleep 600");
+    rig.act(move |me, _| me.runs[0].signal(Signal::from_number(number).unwrap())).unwrap();
+    rig.expect(&[&format!("signal: {number}")]);
+}
+
+#[test]
 fn a_child_can_stay_in_our_group_which_is_then_never_signalled() {
     let mut rig = Rig::new();
     let pid = shell_with(&mut rig, "exec sleep 600", |run| run.stay_in_our_group());

@@ -37,7 +37,7 @@ impl Plumbing {
             (plumbing.ours[stream], plumbing.theirs[stream]) = plumbing.ends(stream, route)?;
         }
         // Opened twice, one file would have each stream overwrite the other.
-        let is_path = |route: &_| matches!(route, &Route::Redirect(ref to) if to.is_path());
+        let is_path = |route: &Route<S>| matches!(route, Route::Redirect(to) if to.is_path());
         if let [_, Some(stdout), Some(stderr)] = &mut plumbing.theirs
             && routes[STDOUT..].iter().all(is_path)
             && let (first, second) = (fstat(&*stdout)?, fstat(&*stderr)?)

@@ -3,10 +3,10 @@
 use super::orphans::STARTING;
 use super::{End, FIRST_RECHECK, Life, ProcessEvents, Reach, Reaper, Watched, kill, open_pidfd};
 use crate::io::{Interest, Io, Ready, Role, Source};
-use crate::signal::{Listed, keep_child_statuses};
+use crate::signal::{Listed, keep_child_statuses, sendable};
 use crate::{Cx, Outcome, Session};
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal};
+use rustix::process::Pid;
 use std::any::type_name_of_val;
 use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
@@ -108,7 +108,7 @@ impl Process {
     /// Sends the signal with this number to the child, or to its group. After the final event it
     /// does nothing, since the id may be another process's by then.
     pub fn signal(&self, number: i32, whole_group: bool) -> io::Result<()> {
-        let signal = Signal::from_named_raw(number).ok_or(Errno::INVAL)?;
+        let signal = sendable(number).ok_or(Errno::INVAL)?;
         if self.is_running() && self.0.is_ours() {
             kill(if whole_group { self.0.target() } else { self.0.pid.as_raw_pid() }, signal)?;
         }
