@@ -46,6 +46,8 @@ pub mod prelude {
         Backoff, Client, Machine, MessageBased, Restart, Server, State, Strategy, Supervision,
         Supervisor,
     };
+    #[cfg(feature = "readline")]
+    pub use lenore_wheels::ReadLine;
     #[cfg(feature = "screen")]
     pub use lenore_wheels::Screen;
     pub use lenore_wheels::{

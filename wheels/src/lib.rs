@@ -7,6 +7,8 @@
 
 mod error;
 mod follow_tail;
+#[cfg(feature = "readline")]
+mod read_line;
 mod read_write;
 mod run;
 #[cfg(feature = "screen")]
@@ -18,6 +20,11 @@ mod terminal;
 
 pub use error::WheelError;
 pub use follow_tail::{FollowTail, TailBuilder, TailError, TailPosition, TailReset, TailStart};
+#[cfg(feature = "readline")]
+pub use read_line::{
+    BindError, Completion, EditMode, History, HistoryFile, Input, Keymap, LineBuffer, PutMode,
+    ReadLine, ReadLineOptions,
+};
 pub use read_write::{Filtered, ReadWrite};
 pub use run::{Pty, Redirect, Run, RunBuilder};
 pub use socket::{

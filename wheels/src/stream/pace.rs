@@ -47,7 +47,7 @@ impl Pace {
         self.0.closers.get() > 0
     }
 
-    fn set_shut(&self, shut: bool) {
+    pub(crate) fn set_shut(&self, shut: bool) {
         let closers = &self.0.closers;
         closers.set(if shut { closers.get() + 1 } else { closers.get() - 1 });
         if closers.get() == 0 {

@@ -174,6 +174,16 @@ impl Decoder {
     }
 }
 
+/// The keys for which a terminal would send `text`.
+#[cfg(feature = "readline")]
+pub(crate) fn keys_in(text: &str) -> Vec<Key> {
+    let (mut decoder, mut events) = (Decoder::default(), Events::new());
+    decoder.feed(text.as_bytes(), &mut events);
+    decoder.expire(&mut events);
+    let key = |event| if let TerminalEvent::Key(key) = event { Some(key) } else { None };
+    events.into_iter().filter_map(key).collect()
+}
+
 fn paste(text: &[u8]) -> TerminalEvent {
     TerminalEvent::Paste(String::from_utf8_lossy(text).replace("\r\n", "\n").replace('\r', "\n"))
 }

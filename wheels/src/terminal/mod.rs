@@ -15,6 +15,8 @@ mod sequence;
 mod source;
 mod tty;
 
+#[cfg(feature = "readline")]
+pub(crate) use decoder::keys_in;
 pub use error::TerminalError;
 pub use event::{
     Key, KeyCode, Modifiers, Mouse, MouseAction, MouseButton, TerminalEvent, TerminalSize,

@@ -194,7 +194,7 @@ fn this_test(role: &str) -> Command {
     let mut command = Command::new(&program);
     command.args(["--exact", test.name().unwrap(), "--nocapture"]).stdout(Stdio::null());
     command.env("PROGRAM", program).env("TEST", test.name().unwrap()).env(ROLE, role);
-    command.env("TERM", "xterm").env_remove("RUST_BACKTRACE");
+    command.env("TERM", "xterm").env("INPUTRC", "/dev/null").env_remove("RUST_BACKTRACE");
     command
 }
 
