@@ -46,8 +46,6 @@ pub mod prelude {
         Backoff, Client, Machine, MessageBased, Restart, Server, State, Strategy, Supervision,
         Supervisor,
     };
-    #[cfg(feature = "readline")]
-    pub use lenore_wheels::ReadLine;
     #[cfg(feature = "screen")]
     pub use lenore_wheels::Screen;
     pub use lenore_wheels::{
@@ -56,6 +54,8 @@ pub mod prelude {
     };
     #[cfg(feature = "terminal")]
     pub use lenore_wheels::{Key, KeyCode, TerminalEvent};
+    #[cfg(feature = "readline")]
+    pub use lenore_wheels::{ReadLine, Typed};
 }
 
 /// Has the tests compile the code in the manual.

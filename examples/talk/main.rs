@@ -1,9 +1,11 @@
 //! A client for the chat, with line editing. It reconnects, and also works in a pipe.
 
 use clap::Parser;
-use lenore::{ClientStatus, Input, PutMode, ReadLine, prelude::*};
+use lenore::{ClientStatus, PutMode, ReadLine, Typed, prelude::*};
 use std::collections::VecDeque;
 
+/// The chat hangs up on a longer line.
+const MAX_LINE: usize = 16 << 10;
 /// No more input is read while so many lines wait for the server.
 const MAX_UNSENT: usize = 1000;
 
@@ -56,22 +58,27 @@ impl Talk {
         })
     }
 
-    fn typed(&mut self, cx: &mut Cx<Self>, input: Input) {
+    fn typed(&mut self, cx: &mut Cx<Self>, input: Typed) {
         match input {
-            Input::Line(text) => {
-                // A paste may have several lines.
-                self.unsent
-                    .extend(text.split(['\n', '\r']).filter(|it| !it.is_empty()).map(String::from));
-                if self.is_offline && !text.is_empty() {
-                    self.console.put("* not connected; that will be sent later");
-                }
-            }
-            Input::Cancel => {}
-            Input::Interrupt => return cx.stop(),
-            Input::End if self.is_offline && self.unsent.is_empty() => return cx.stop(),
-            Input::End => self.is_leaving = true,
+            // A paste may have several lines.
+            Typed::Line(text) => text.split(['\n', '\r']).for_each(|line| self.queue(line)),
+            Typed::Cancel => {}
+            Typed::Interrupt => return cx.stop(),
+            Typed::End if self.is_offline && self.unsent.is_empty() => return cx.stop(),
+            Typed::End => self.is_leaving = true,
         }
         self.go_on();
+    }
+
+    fn queue(&mut self, line: &str) {
+        if line.len() > MAX_LINE {
+            self.console.put(format_args!("* too long, and not sent: {line:.40}..."));
+        } else if !line.is_empty() {
+            self.unsent.push_back(line.into());
+            if self.is_offline {
+                self.console.put("* not connected; that will be sent later");
+            }
+        }
     }
 
     /// Sends what the connection has room for, and asks for more.

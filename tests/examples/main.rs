@@ -16,3 +16,4 @@ mod scenario;
 mod servers;
 mod supervise;
 mod tail;
+mod talk;

@@ -22,8 +22,8 @@ pub use error::WheelError;
 pub use follow_tail::{FollowTail, TailBuilder, TailError, TailPosition, TailReset, TailStart};
 #[cfg(feature = "readline")]
 pub use read_line::{
-    BindError, Completion, EditMode, History, HistoryFile, Input, Keymap, LineBuffer, PutMode,
-    ReadLine, ReadLineOptions,
+    BindError, Completion, EditMode, History, HistoryFile, Keymap, LineBuffer, PutMode, ReadLine,
+    ReadLineOptions, Typed,
 };
 pub use read_write::{Filtered, ReadWrite};
 pub use run::{Pty, Redirect, Run, RunBuilder};

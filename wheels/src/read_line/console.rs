@@ -2,7 +2,7 @@
 
 use super::display::{self, Display};
 use super::editor::{Editor, Effect, Stroke};
-use super::{Completion, HistoryFile, Input, LineBuffer, PutMode};
+use super::{Completion, HistoryFile, LineBuffer, PutMode, Typed};
 use crate::ReadWrite;
 use crate::terminal::{Notice, Terminal, TerminalError, TerminalEvent, Tty};
 use lenore_filters::Lines;
@@ -14,7 +14,7 @@ use std::io;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-pub(super) type OnInput<S> = Box<dyn Fn(&mut S, &mut Cx<S>, Input) -> Result>;
+pub(super) type OnInput<S> = Box<dyn Fn(&mut S, &mut Cx<S>, Typed) -> Result>;
 type OnComplete<S> = Rc<dyn Fn(&mut S, &mut Cx<S>, Completion) -> Vec<String>>;
 type Function<S> = Rc<dyn Fn(&mut S, &mut Cx<S>, &mut LineBuffer) -> Result>;
 
@@ -83,7 +83,7 @@ impl<S: Session> Console<S> {
     pub(super) fn open_stdin(&self, cx: &mut Cx<S>) -> io::Result<()> {
         let (stdin, this) = (ReadWrite::stdin(cx)?, self.this.clone());
         stdin.input(Lines::default(), move |me, cx, line| {
-            this.upgrade().map_or(Ok(()), |this| this.deliver(me, cx, Input::Line(line.into())))
+            this.upgrade().map_or(Ok(()), |this| this.deliver(me, cx, Typed::Line(line.into())))
         });
         stdin.on_end(self.handler(Self::end));
         stdin.on_close(self.handler(Self::end));
@@ -173,7 +173,7 @@ impl<S: Session> Console<S> {
         }
         if self.is_asking.get() && self.flow.get() == Flow::Ending {
             self.flow.set(Flow::Ended);
-            return self.end_line(me, cx, Input::End);
+            return self.end_line(me, cx, Typed::End);
         }
         if self.editor.borrow().is_undecided() {
             let time = self.editor.borrow().options.sequence_timeout;
@@ -222,10 +222,10 @@ impl<S: Session> Console<S> {
         result
     }
 
-    fn end_line(&self, me: &mut S, cx: &mut Cx<S>, input: Input) -> Result {
+    fn end_line(&self, me: &mut S, cx: &mut Cx<S>, input: Typed) -> Result {
         self.with_display(|display, editor| display.end_line(editor, &input));
         let mut editor = self.editor.borrow_mut();
-        if let Input::Line(line) = &input
+        if let Typed::Line(line) = &input
             && editor.options.auto_history
             && !editor.line.is_hidden
             && editor.history.add(line)
@@ -239,7 +239,7 @@ impl<S: Session> Console<S> {
         self.deliver(me, cx, input)
     }
 
-    fn deliver(&self, me: &mut S, cx: &mut Cx<S>, input: Input) -> Result {
+    fn deliver(&self, me: &mut S, cx: &mut Cx<S>, input: Typed) -> Result {
         self.is_asking.set(false);
         let result = (self.on_input)(me, cx, input);
         if !self.is_asking.get() {

@@ -2,7 +2,7 @@
 
 use super::editor::Editor;
 use super::render::Renderer;
-use super::{Input, PutMode};
+use super::{PutMode, Typed};
 use crate::Pace;
 use crate::terminal::{Modes, Terminal, TerminalSize};
 use std::mem::take;
@@ -80,12 +80,12 @@ impl Display {
     }
 
     /// Leaves the line on the screen, with a mark if it was given up.
-    pub(super) fn end_line(&mut self, editor: &Editor, input: &Input) {
+    pub(super) fn end_line(&mut self, editor: &Editor, input: &Typed) {
         let mut view = editor.view();
         let marked = match input {
-            Input::Interrupt => format!("{}^C", view.text),
-            Input::Cancel => format!("{}^G", view.text),
-            Input::Line(_) | Input::End => view.text.into(),
+            Typed::Interrupt => format!("{}^C", view.text),
+            Typed::Cancel => format!("{}^G", view.text),
+            Typed::Line(_) | Typed::End => view.text.into(),
         };
         view.text = &marked;
         self.renderer.finish(&view);

@@ -33,7 +33,7 @@ use std::rc::Rc;
 
 /// The answer to [`ReadLine::get`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Input {
+pub enum Typed {
     /// A line, without its end. What was pasted into it may have newlines and control characters.
     Line(String),
     /// The user gave the line up with Ctrl-G.
@@ -56,7 +56,7 @@ pub enum Input {
 ///
 /// # let _ = run(|cx| {
 /// let console = ReadLine::new(cx, "parrot", |me: &mut Parrot, _, input| {
-///     if let Input::Line(line) = input {
+///     if let Typed::Line(line) = input {
 ///         me.0.put(line.to_uppercase());
 ///         me.0.get("> ");
 ///     }
@@ -78,7 +78,7 @@ impl<S: Session> ReadLine<S> {
     pub fn new<R: Outcome>(
         cx: &mut Cx<S>,
         application: &str,
-        on_input: impl Fn(&mut S, &mut Cx<S>, Input) -> R + 'static,
+        on_input: impl Fn(&mut S, &mut Cx<S>, Typed) -> R + 'static,
     ) -> Result<Self, TerminalError> {
         let wheel = Self(Console::new(cx, application, boxed(on_input)));
         if !(io::stdin().is_terminal() && io::stdout().is_terminal()) {
@@ -103,14 +103,14 @@ impl<S: Session> ReadLine<S> {
         cx: &mut Cx<S>,
         terminal: impl AsFd,
         application: &str,
-        on_input: impl Fn(&mut S, &mut Cx<S>, Input) -> R + 'static,
+        on_input: impl Fn(&mut S, &mut Cx<S>, Typed) -> R + 'static,
     ) -> Result<Self, TerminalError> {
         let wheel = Self(Console::new(cx, application, boxed(on_input)));
         wheel.0.open_terminal(cx, Tty::given(terminal.as_fd())?)?;
         Ok(wheel)
     }
 
-    /// Asks for one [`Input`]. If one is asked for already, this changes the prompt.
+    /// Asks for one line, which comes as a [`Typed`]. If one is asked for already, this changes the prompt.
     ///
     /// The prompt may have several lines, and sequences that set colours; other control characters
     /// are spelled out. Without a terminal it is not shown. Once input has ended for good and the
@@ -154,7 +154,7 @@ impl<S: Session> ReadLine<S> {
 }
 
 fn boxed<S: Session, R: Outcome>(
-    handler: impl Fn(&mut S, &mut Cx<S>, Input) -> R + 'static,
+    handler: impl Fn(&mut S, &mut Cx<S>, Typed) -> R + 'static,
 ) -> OnInput<S> {
     Box::new(move |me, cx, input| handler(me, cx, input).into_result())
 }

@@ -17,7 +17,7 @@ use super::keymap::{Binding, Bindings, Keymap};
 use super::motion::Find;
 use super::options::{EditMode, ReadLineOptions};
 use super::render::View;
-use super::{History, Input, LineBuffer};
+use super::{History, LineBuffer, Typed};
 use crate::terminal::Key;
 use kill::KillRing;
 use recall::{Browsing, Search};
@@ -40,7 +40,7 @@ pub(super) enum Stroke {
 /// What the editor needs the wheel to do.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Effect {
-    Done(Input),
+    Done(Typed),
     Bell,
     ClearScreen,
     Redraw,
@@ -212,6 +212,11 @@ impl Editor {
 
     /// Takes in what code outside the editor has done to a copy of the line.
     pub(super) fn adopt(&mut self, edited: LineBuffer) {
+        let present = &self.line.buffer;
+        // Only looking must not end a search, or a command that is half typed.
+        if (edited.text(), edited.cursor()) == (present.text(), present.cursor()) {
+            return;
+        }
         self.start_afresh();
         self.line.buffer = edited;
         self.keep_cursor_on_text();
@@ -228,6 +233,7 @@ impl Editor {
         let fits = self.line.buffer.insert(&text);
         self.note(Action::Paste(text));
         self.keep_cursor_on_text();
+        self.record_change();
         or_bell(fits)
     }
 }

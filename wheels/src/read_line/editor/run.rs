@@ -2,7 +2,7 @@
 
 use super::super::command::Command;
 use super::super::motion::Motion;
-use super::super::{EditMode, Input, notation};
+use super::super::{EditMode, Typed, notation};
 use super::{Awaited, Editor, Effect, Step, Trace, or_bell, vi};
 use crate::terminal::Key;
 use std::mem::take;
@@ -99,7 +99,7 @@ impl Editor {
             Command::Find(find) => self.wait_for(Awaited::Find(find)),
             Command::RepeatFind { reversed } => self.repeat_find(reversed, count),
             Command::Delete(motion) => self.delete(motion, count),
-            Command::DeleteOrEnd if buffer.text().is_empty() => done(Input::End),
+            Command::DeleteOrEnd if buffer.text().is_empty() => done(Typed::End),
             Command::DeleteOrEnd => self.delete(Motion::Right, count),
             Command::DeleteSpace => self.delete_space(),
             Command::Kill(motion) => {
@@ -135,9 +135,9 @@ impl Editor {
                 Err(Effect::Complete { only_lists: self.line.previous == Trace::Completed })
             }
             Command::ListCompletions => Err(Effect::Complete { only_lists: true }),
-            Command::Accept => done(Input::Line(buffer.text().into())),
-            Command::Cancel => done(Input::Cancel),
-            Command::Interrupt => done(Input::Interrupt),
+            Command::Accept => done(Typed::Line(buffer.text().into())),
+            Command::Cancel => done(Typed::Cancel),
+            Command::Interrupt => done(Typed::Interrupt),
             Command::ClearScreen => Err(Effect::ClearScreen),
             Command::Redraw => Err(Effect::Redraw),
             Command::EmacsMode => self.switch_to(EditMode::Emacs),

@@ -235,7 +235,7 @@ fn search_goes_on_as_the_user_types() {
     let mut editor = emacs(&history);
     assert_eq!(editor.keys(r"\C-rlsx"), [Effect::Bell]);
     assert_eq!(editor.view().prompt, "(failed reverse-i-search)`lsx': ");
-    assert_eq!(editor.keys(r"\r"), [Effect::Done(Input::Line("ls -l".into()))]);
+    assert_eq!(editor.keys(r"\r"), [Effect::Done(Typed::Line("ls -l".into()))]);
 }
 
 #[test]
@@ -249,9 +249,9 @@ fn ctrl_c_interrupts_whatever_was_begun() {
         (vi(&[]), r"\e2r"),
     ] {
         editor.keys(keys);
-        assert_eq!(editor.keys(r"\C-c"), [Effect::Done(Input::Interrupt)], "after {keys}");
+        assert_eq!(editor.keys(r"\C-c"), [Effect::Done(Typed::Interrupt)], "after {keys}");
     }
-    assert_eq!(emacs(&[]).keys(r"\e\C-c"), [Effect::Done(Input::Interrupt)]);
+    assert_eq!(emacs(&[]).keys(r"\e\C-c"), [Effect::Done(Typed::Interrupt)]);
 }
 
 #[test]
@@ -261,6 +261,14 @@ fn a_paste_is_text_in_every_state() {
         assert_eq!(editor.feed([Stroke::Paste("dd\n\x03\x1b".into())]), []);
         assert_eq!(editor.line.buffer.text(), "dd\n\x03\x1b");
     }
+}
+
+#[test]
+fn looking_at_the_line_interrupts_no_command() {
+    let mut editor = vi(&[]);
+    editor.keys(r"a b\e0d");
+    editor.adopt(editor.line.buffer.clone());
+    assert_eq!(editor.after("w"), "|b");
 }
 
 #[test]

@@ -7,7 +7,7 @@ mod output;
 
 use crate::support::Pty;
 use lenore_kernel::{Cause, Cx, Ended, Result, Session, run};
-use lenore_wheels::{Input, ReadLine};
+use lenore_wheels::{ReadLine, Typed};
 
 /// Says what it gets. The line `hide` asks for a secret.
 struct Repl(ReadLine<Self>);
@@ -20,12 +20,12 @@ impl Session for Repl {
 }
 
 impl Repl {
-    fn input(&mut self, _: &mut Cx<Self>, input: Input) {
+    fn input(&mut self, _: &mut Cx<Self>, input: Typed) {
         match input {
-            Input::Line(line) if line == "hide" => return self.0.get_hidden("Secret: "),
-            Input::Line(line) if line.starts_with("hush") => self.0.put(line.len()),
-            Input::Line(line) => self.0.put(format_args!("got {line:?}")),
-            Input::End => return,
+            Typed::Line(line) if line == "hide" => return self.0.get_hidden("Secret: "),
+            Typed::Line(line) if line.starts_with("hush") => self.0.put(line.len()),
+            Typed::Line(line) => self.0.put(format_args!("got {line:?}")),
+            Typed::End => return,
             other => self.0.put(format_args!("{other:?}")),
         }
         self.0.get("> ");
