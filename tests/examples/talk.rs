@@ -9,6 +9,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Output, Stdio};
+use std::time::Duration;
 use std::{fs, thread};
 use terminal::Pty;
 
@@ -112,6 +113,25 @@ fn it_reconnects_gives_its_name_again_and_sends_what_was_typed_meanwhile() {
     let mut second = accept(&path);
     assert_eq!(lines(&mut second, 2), ["ann", "meanwhile"]);
     talk.pty.wait_for("* connected");
+}
+
+#[test]
+fn a_slow_terminal_holds_the_server_back_and_loses_nothing() {
+    let (path, address) = vacant("slow");
+    let mut talk = Talk::start(&[&address, "--name", "ann"]);
+    let (mut server, line) = (accept(&path).into_inner(), format!("{}\n", "#".repeat(999)));
+    server.set_write_timeout(Some(Duration::from_millis(300))).unwrap();
+    let mut sent = 0;
+    while let Ok(len) = server.write(&line.as_bytes()[sent % line.len()..]) {
+        sent += len;
+        assert!(sent < 8 << 20, "talk reads without bound");
+    }
+    server.set_write_timeout(Some(TIMEOUT)).unwrap();
+    let ending = thread::spawn(move || server.write_all(b"\nthe end\n").map(|()| server));
+    talk.pty.wait_for("the end");
+    let shown = talk.pty.bytes.iter().filter(|&&byte| byte == b'#').count();
+    assert_eq!(shown, sent - sent / line.len());
+    ending.join().unwrap().unwrap();
 }
 
 #[test]
