@@ -2,6 +2,7 @@
 
 use crate::core::Core;
 use crate::event::Route;
+use crate::inspect::brief;
 use crate::session::Flags;
 use crate::signal::{Interruption, Payload, interrupt};
 use crate::{Cause, Error, Reason, Refused, SessionId, Signal};
@@ -36,7 +37,7 @@ impl Failure {
         self.0.session
     }
 
-    /// The name of the handler that was running.
+    /// The full name of the handler that was running. `Display` shortens it.
     pub fn handler(&self) -> &str {
         &self.0.handler
     }
@@ -50,7 +51,7 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Details { error, session, session_type, handler, .. } = &*self.0;
-        write!(f, "{session_type} {session} failed in {handler}: {error}")
+        write!(f, "{} {session} failed in {}: {error}", brief(session_type), brief(handler))
     }
 }
 

@@ -4,6 +4,7 @@
 //! loop stalls and none of those is to blame, all handlers are timed for a while. Timed handlers
 //! take the slow path of dispatch, which is also where events are traced.
 
+use super::brief;
 use crate::core::Core;
 use rustix::time::{ClockId, clock_gettime};
 use std::time::Duration;
@@ -75,8 +76,8 @@ impl Core {
         let now = coarse_now();
         let took = now.saturating_sub(self.stopwatch.mark.replace(now).unwrap_or(now));
         if took > self.shared.limits.get().slow_handler {
-            let (kind, id) = (self.sessions.type_name(index), self.sessions.id(index));
-            let millis = took.as_millis();
+            let (kind, id) = (brief(self.sessions.type_name(index)), self.sessions.id(index));
+            let (name, millis) = (brief(name), took.as_millis());
             self.warn(format_args!("{name} of {kind} {id} blocked the loop for {millis} ms"));
         }
     }

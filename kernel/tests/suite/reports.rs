@@ -29,8 +29,7 @@ fn a_failure_is_one_line_that_names_the_place_and_escapes_its_text() {
         assert!(ended.is_success());
     });
     let [line] = remains.survived()[..] else { panic!("{}", remains.stderr) };
-    assert!(line.starts_with("suite::support::Probe #2 failed in "), "{line}");
-    assert!(line.ends_with(r"::quote: bad\nlenore: \u{1b}[2J"), "{line}");
+    assert_eq!(line, r"Probe #2 failed in quote: bad\nlenore: \u{1b}[2J");
 }
 
 #[test]
@@ -87,13 +86,13 @@ fn expect_blame(culprit: &str, start: fn(&mut Cx<()>) -> Result) {
             });
         });
     });
-    let blames = |line: &&str| line.contains(culprit) && line.contains("blocked the loop for");
+    let blames = |line: &&str| line.starts_with(culprit) && line.contains("blocked the loop for");
     assert!(remains.survived().into_iter().filter(blames).count() >= 3, "{}", remains.stderr);
 }
 
 #[test]
 fn a_slow_handler_is_named() {
-    expect_blame("::dawdle of ()", |cx| {
+    expect_blame("dawdle of ()", |cx| {
         cx.defer(dawdle, ());
         Ok(())
     });
@@ -108,7 +107,7 @@ fn a_slow_handler_in_a_busy_kernel_is_named_the_second_time() {
             cx.defer(|_: &mut (), cx: &mut Cx<()>| cx.delay(MS, burst, false), ());
         }
     }
-    expect_blame("::dawdle of ()", |cx| {
+    expect_blame("dawdle of ()", |cx| {
         cx.defer(burst, true);
         Ok(())
     });
@@ -123,5 +122,5 @@ fn a_slow_stop_hook_is_named() {
             Ok(())
         }
     }
-    expect_blame("the `stop` hook of suite::reports", |cx| cx.spawn(|_| Ok(Lingering)).map(drop));
+    expect_blame("the `stop` hook of Lingering", |cx| cx.spawn(|_| Ok(Lingering)).map(drop));
 }
