@@ -2,7 +2,7 @@
 //! output, and the promise to leave it as it was found.
 
 // Each wheel uses only a part of this layer.
-#![allow(dead_code)]
+#![cfg_attr(not(all(feature = "readline", feature = "screen")), allow(dead_code))]
 
 mod decoder;
 mod error;
@@ -21,7 +21,7 @@ pub use error::TerminalError;
 pub use event::{
     Key, KeyCode, Modifiers, Mouse, MouseAction, MouseButton, TerminalEvent, TerminalSize,
 };
-#[allow(unused_imports)]
+#[cfg(any(feature = "readline", feature = "screen"))]
 pub(crate) use {
     modes::Modes,
     source::{Notice, Terminal},
