@@ -12,11 +12,11 @@ import time
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import mean, median, quantiles
 from tempfile import TemporaryDirectory
 from typing import Callable
 
-from net.scripts import matrix
+from net.scripts import matrix, redis_ops
 
 BENCHES = Path(__file__).resolve().parent
 EXAMPLES = BENCHES.parent / "target/release/examples"
@@ -55,6 +55,18 @@ class Scenario(Row):
 
     def measure(self, who):
         return matrix.measure(self.name, who)[self.field]
+
+
+@dataclass(frozen=True)
+class RedisBenchmark(Row):
+    """A row for the mean of redis-benchmark's RPUSH and LPOP runs."""
+
+    pipeline: int
+
+    builds = [(BENCHES.parent, "--examples", "--all-features")]
+
+    def measure(self, who):
+        return mean(report["server_cpu_ns_per_msg"] for report in redis_ops.push_and_pop(who, self.pipeline))
 
 
 @dataclass(frozen=True)
@@ -109,6 +121,10 @@ def write_backlog(folder):
         os.fsync(file.fileno())  # or the first rounds compete with writing it back
 
 
+def write_procfile(folder):
+    (folder / "Procfile").write_text("count: seq 1000000\n")
+
+
 ROWS = [
     Workload("pingpong", "message between two sessions", "ns", "stakker", 1.5),
     Workload("ring", "hop round 1,000 sessions", "ns", "stakker", 1.5),
@@ -130,6 +146,12 @@ ROWS = [
         ours=(EXAMPLES / "tail", "-n", "+1", "backlog"), theirs=("wc", "-l", "backlog"),
         prepare=write_backlog, stop_after=GIB,
     ),
+    Command(
+        "supervise", "CPU to relay a million lines", "ms", "foreman", 0.05,
+        ours=(EXAMPLES / "supervise",), theirs=("foreman", "start"), prepare=write_procfile, clock="cpu",
+    ),
+    RedisBenchmark("ringd-p1", "server CPU per push or pop", "ns", "redis", 1.0, pipeline=1),
+    RedisBenchmark("ringd-p32", "the same, pipelined 32 deep", "ns", "redis", 0.5, pipeline=32),
 ]
 
 

@@ -72,6 +72,7 @@ mod manual {
         files: "../docs/files.md",
         filters: "../docs/filters.md",
         processes: "../docs/processes.md",
+        rings: "../docs/rings.md",
         sessions: "../docs/sessions.md",
         signals: "../docs/signals-and-shutdown.md",
         sockets: "../docs/sockets.md",

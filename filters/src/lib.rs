@@ -16,6 +16,7 @@ pub mod lines;
 mod prompts;
 #[cfg(feature = "serde")]
 pub mod reference;
+pub mod resp;
 pub mod stackable;
 mod stream;
 #[cfg(feature = "websocket")]
@@ -33,6 +34,7 @@ pub use lines::Lines;
 pub use prompts::{Prompts, Said};
 #[cfg(feature = "serde")]
 pub use reference::Reference;
+pub use resp::Resp;
 pub use stackable::{Grep, Map, Record, RecordBlock, Stackable};
 pub use stream::Stream;
 #[cfg(feature = "websocket")]

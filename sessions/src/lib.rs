@@ -6,6 +6,7 @@ mod client;
 mod machine;
 mod message;
 mod multi_dispatch;
+pub mod rings;
 mod server;
 mod supervisor;
 mod wrapper;

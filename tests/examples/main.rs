@@ -12,8 +12,10 @@ mod echo;
 mod httpd;
 #[cfg(feature = "tls")]
 mod proxy;
+mod ringd;
 mod scenario;
 mod servers;
 mod supervise;
 mod tail;
 mod talk;
+mod workqueue;

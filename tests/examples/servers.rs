@@ -7,6 +7,7 @@ use std::net::TcpListener;
 const SERVERS: &[&str] = &[
     "chat",
     "echo",
+    "ringd",
     #[cfg(feature = "http")]
     "httpd",
 ];

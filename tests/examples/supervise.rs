@@ -1,32 +1,28 @@
 //! The Procfile runner, and through it the standard streams.
 
-use crate::common::{is_alive, wait_until};
+use crate::common::{Folder, is_alive, wait_until};
 use crate::support::example;
 use rustix::process::{Pid, Signal, kill_process};
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
-use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 /// A folder with a Procfile.
-struct Project(PathBuf);
+struct Project(Folder);
 
 impl Project {
     fn new(procfile: &str) -> Self {
-        let test = std::thread::current().name().unwrap().replace(':', "");
-        let folder = std::env::temp_dir().join(format!("lenore-{}-{test}", std::process::id()));
-        fs::create_dir_all(&folder).unwrap();
-        Self(folder).with("Procfile", procfile)
+        Self(Folder::new()).with("Procfile", procfile)
     }
 
     fn with(self, file: &str, text: &str) -> Self {
-        fs::write(self.0.join(file), text).unwrap();
+        fs::write(self.0.0.join(file), text).unwrap();
         self
     }
 
     fn command(&self, options: &[&str]) -> Command {
         let mut command = example("supervise");
-        command.current_dir(&self.0).args(options).env_remove("PORT").stdout(Stdio::piped());
+        command.current_dir(&self.0.0).args(options).env_remove("PORT").stdout(Stdio::piped());
         command
     }
 
@@ -46,15 +42,9 @@ impl Project {
 
     /// Waits until a process has written a number to this file.
     fn number_in(&self, file: &str) -> u32 {
-        let read = || fs::read_to_string(self.0.join(file)).ok()?.trim().parse().ok();
+        let read = || fs::read_to_string(self.0.0.join(file)).ok()?.trim().parse().ok();
         wait_until("the file is written", || read().is_some());
         read().unwrap()
-    }
-}
-
-impl Drop for Project {
-    fn drop(&mut self) {
-        fs::remove_dir_all(&self.0).unwrap();
     }
 }
 
@@ -95,7 +85,7 @@ fn files_are_read_as_people_save_them_and_from_the_procfiles_folder() {
     let project = Project::new("\u{feff}# note\r\n\r\n\tweb:\tprintf '%s|' \"$A\" \"$B\" \"$C\" \"$D\" $PORT; cat here  \r\n")
         .with(".env", "\u{feff}A=two words\r\n\r\n# no\r\nexport B = 'it$s \\n' # why\r\nC=\"\\\"q\\\"\"\r\nD=\r\n")
         .with("here", "found");
-    let procfile = project.0.join("Procfile");
+    let procfile = project.0.0.join("Procfile");
     let output =
         project.command(&["-f", procfile.to_str().unwrap()]).current_dir("/").output().unwrap();
     assert_eq!(relayed(&output.stdout[..]), [r#"web.1  | two words|it$s \n|"q"||5000|found"#]);

@@ -67,6 +67,17 @@ impl<S: Session> Cx<'_, S> {
         event.ask(self.core, route, args)
     }
 
+    /// Like [`call`](Self::call), for a closure that borrows from the caller.
+    #[inline]
+    pub fn visit<T: Session, R>(
+        &mut self,
+        to: Addr<T>,
+        visitor: impl FnOnce(&mut T, &mut Cx<T>) -> R,
+    ) -> Result<R, CallError> {
+        let route = Route { to: Target::<T>::resolve(to, self.core)?, from: self.me() };
+        self.core.ask(route, std::any::type_name_of_val(&visitor), visitor)
+    }
+
     /// Queues an event for this session. It runs in the next turn, so it starves nothing.
     #[inline(always)]
     pub fn defer<M, E: Event<M, Output: Outcome>>(&mut self, event: E, args: E::Args)

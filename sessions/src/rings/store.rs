@@ -1,0 +1,422 @@
+//! The rings themselves.
+
+use super::RingError;
+use super::budget::{Budget, allocated, is_within};
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use std::collections::{BTreeSet, VecDeque};
+use std::ops::{Bound, Range};
+use std::rc::Rc;
+
+type Value = Box<[u8]>;
+
+/// A ring's places in the hash table and in the ordered index, with their usual slack.
+const RING_OVERHEAD: usize = 160;
+
+/// One end of a ring.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// The current item: where `unshift` and `shift` work.
+    Front,
+    /// Where `push` and `pop` work.
+    Back,
+}
+
+/// One ring, to look at. It is never empty.
+#[derive(Debug, Default)]
+pub struct Ring {
+    items: VecDeque<Value>,
+    /// What the items' own allocations take.
+    item_bytes: usize,
+}
+
+impl Ring {
+    /// The items, from the front.
+    pub fn items(&self) -> &VecDeque<Box<[u8]>> {
+        &self.items
+    }
+
+    /// The memory that it takes at `path`, if it had this capacity.
+    #[inline]
+    fn cost_with(&self, path: &[u8], capacity: usize) -> usize {
+        let table = allocated(capacity * size_of::<Value>());
+        if capacity == 0 {
+            0
+        } else {
+            RING_OVERHEAD + allocated(path.len() + 16) + table + self.item_bytes
+        }
+    }
+
+    #[inline]
+    fn cost(&self, path: &[u8]) -> usize {
+        self.cost_with(path, self.items.capacity())
+    }
+
+    /// It grows by an eighth: doubling could leave half the limit unusable.
+    #[inline]
+    fn capacity_for(&self, more: usize) -> usize {
+        let (needed, capacity) = (self.items.len() + more, self.items.capacity());
+        if needed <= capacity { capacity } else { needed.max(capacity + capacity / 8) }
+    }
+
+    #[inline]
+    fn insert(&mut self, end: End, values: impl ExactSizeIterator<Item = Value>) {
+        self.items.reserve_exact(self.capacity_for(values.len()) - self.items.len());
+        for value in values {
+            self.item_bytes += allocated(value.len());
+            match end {
+                End::Front => self.items.push_front(value),
+                End::Back => self.items.push_back(value),
+            }
+        }
+    }
+
+    #[inline]
+    fn take(&mut self, end: End) -> Option<Value> {
+        let value = if end == End::Front { self.items.pop_front() } else { self.items.pop_back() }?;
+        self.item_bytes -= allocated(value.len());
+        Some(value)
+    }
+}
+
+/// Rings at slash-separated paths, under one memory limit. It does no I/O.
+///
+/// Any bytes are a path, and are not normalized. A ring appears with its first item and disappears
+/// with its last. `a` and `a/b` are separate rings; the slash matters only to quotas and subtrees.
+///
+/// ```
+/// use lenore_sessions::rings::Rings;
+///
+/// let mut rings = Rings::default();
+/// rings.push("jobs/mail", "a")?;
+/// rings.push("jobs/mail", "b")?;
+/// rings.rotate("jobs/mail", 1);
+/// assert_eq!(rings.shift("jobs/mail").unwrap(), b"b");
+/// assert_eq!(rings.size("jobs/mail"), 1);
+/// # Ok::<(), lenore_sessions::rings::RingError>(())
+/// ```
+#[derive(Debug)]
+pub struct Rings {
+    rings: IndexMap<Rc<[u8]>, Ring, RandomState>,
+    ordered: BTreeSet<Rc<[u8]>>,
+    pub(super) budget: Budget,
+    pub(super) is_off: bool,
+    /// The rings that have appeared, while a service wants to know.
+    pub(super) born: Option<VecDeque<Rc<[u8]>>>,
+}
+
+impl Default for Rings {
+    /// No rings, and a limit of 256 MiB.
+    fn default() -> Self {
+        Self::with_limit(256 << 20)
+    }
+}
+
+/// Settings.
+impl Rings {
+    /// No rings, and a limit on the memory that they take: values, paths and bookkeeping.
+    pub fn with_limit(bytes: usize) -> Self {
+        let (rings, ordered) = Default::default();
+        Self { rings, ordered, budget: Budget::new(bytes), is_off: false, born: None }
+    }
+
+    /// Rings that are turned off. Every insert and every step of a batch fails with [`RingError::Off`].
+    pub fn off() -> Self {
+        Self { is_off: true, ..Self::with_limit(0) }
+    }
+
+    /// The memory limit.
+    pub fn limit(&self) -> usize {
+        self.budget.limit
+    }
+
+    /// The memory that counts against the limit.
+    pub fn used(&self) -> usize {
+        self.budget.used
+    }
+
+    /// Limits the memory of the ring at `path` and of all below it together, or lifts that limit.
+    /// What is there already stays, even if it is more.
+    pub fn set_quota(&mut self, path: impl AsRef<[u8]>, bytes: Option<usize>) {
+        self.set_quota_counting(path.as_ref(), bytes, 0);
+    }
+
+    /// `aside` is what the subtree has out on lease.
+    pub(super) fn set_quota_counting(&mut self, top: &[u8], bytes: Option<usize>, aside: usize) {
+        let used: usize = self.subtree(top, None).map(|path| self.rings[path].cost(path)).sum();
+        self.budget.set_quota(top, bytes, used + aside);
+    }
+}
+
+/// One ring. Both ends cost O(1).
+impl Rings {
+    /// Adds an item at the back.
+    pub fn push(
+        &mut self,
+        path: impl AsRef<[u8]>,
+        value: impl AsRef<[u8]>,
+    ) -> Result<usize, RingError> {
+        self.insert(path, End::Back, [value.as_ref()].into_iter())
+    }
+
+    /// Adds an item at the front, where it becomes the current one.
+    pub fn unshift(
+        &mut self,
+        path: impl AsRef<[u8]>,
+        value: impl AsRef<[u8]>,
+    ) -> Result<usize, RingError> {
+        self.insert(path, End::Front, [value.as_ref()].into_iter())
+    }
+
+    /// Takes the item at the back.
+    pub fn pop(&mut self, path: impl AsRef<[u8]>) -> Option<Vec<u8>> {
+        self.take(path, End::Back)
+    }
+
+    /// Takes the current item.
+    pub fn shift(&mut self, path: impl AsRef<[u8]>) -> Option<Vec<u8>> {
+        self.take(path, End::Front)
+    }
+
+    /// The current item.
+    pub fn get(&self, path: impl AsRef<[u8]>) -> Option<&[u8]> {
+        self.ring(path)?.items.front().map(|value| &**value)
+    }
+
+    /// The number of items.
+    pub fn size(&self, path: impl AsRef<[u8]>) -> usize {
+        self.ring(path).map_or(0, |ring| ring.items.len())
+    }
+
+    /// The whole ring.
+    #[inline]
+    pub fn ring(&self, path: impl AsRef<[u8]>) -> Option<&Ring> {
+        self.rings.get(path.as_ref())
+    }
+
+    /// Turns `[a b c]` into `[b c a]` so many times, or back if negative. That costs at most half the
+    /// ring. Says whether there is such a ring.
+    pub fn rotate(&mut self, path: impl AsRef<[u8]>, count: i64) -> bool {
+        let rotate = |Ring { items, .. }: &mut Ring| {
+            items.rotate_left(count.rem_euclid(items.len() as i64) as usize)
+        };
+        self.edit(path.as_ref(), rotate).is_some()
+    }
+
+    /// Removes the ring, but none below it, and says how many items it had.
+    pub fn clear(&mut self, path: impl AsRef<[u8]>) -> usize {
+        self.edit(path.as_ref(), |ring| std::mem::take(ring).items.len()).unwrap_or(0)
+    }
+
+    /// Adds each value at one end in turn, all or none, and returns the ring's new size.
+    #[inline]
+    pub fn insert<'v>(
+        &mut self,
+        path: impl AsRef<[u8]>,
+        end: End,
+        values: impl ExactSizeIterator<Item = &'v [u8]> + Clone,
+    ) -> Result<usize, RingError> {
+        let path = path.as_ref();
+        let at = self.rings.get_index_of(path);
+        self.check_room(
+            path,
+            at,
+            values.len(),
+            values.clone().map(|value| allocated(value.len())).sum(),
+        )?;
+        Ok(self.force(path, at, end, values.map(Value::from)))
+    }
+
+    /// Takes the item at one end.
+    #[inline]
+    pub fn take(&mut self, path: impl AsRef<[u8]>, end: End) -> Option<Vec<u8>> {
+        self.edit(path.as_ref(), |ring| ring.take(end))?.map(Vec::from)
+    }
+
+    /// Moves an item from one ring's end to another's, and returns it. If there is no room for it,
+    /// it stays where it was.
+    pub fn transfer(&mut self, from: (&[u8], End), to: (&[u8], End)) -> Result<Vec<u8>, RingError> {
+        let value = self.take(from.0, from.1).ok_or(RingError::NoRing)?;
+        let (place, result) =
+            match self.check_room(to.0, self.rings.get_index_of(to.0), 1, allocated(value.len())) {
+                Err(error) if from.0 != to.0 => (from, Err(error)),
+                _ => (to, Ok(value.clone())),
+            };
+        self.restore(place.0, place.1, value);
+        result
+    }
+
+    /// Replaces the item at a position, counted from the front.
+    pub fn replace(
+        &mut self,
+        path: impl AsRef<[u8]>,
+        position: usize,
+        value: &[u8],
+    ) -> Result<(), RingError> {
+        let path = path.as_ref();
+        let old = self
+            .ring(path)
+            .ok_or(RingError::NoRing)?
+            .items
+            .get(position)
+            .ok_or(RingError::NoItem)?;
+        let (before, after) = (allocated(old.len()), allocated(value.len()));
+        self.budget.check(path, after.saturating_sub(before))?;
+        self.edit(path, |ring| {
+            ring.items[position] = value.into();
+            ring.item_bytes = ring.item_bytes - before + after;
+        });
+        Ok(())
+    }
+
+    /// Keeps only the items at these positions. It costs no more than those that go.
+    pub fn trim(&mut self, path: impl AsRef<[u8]>, keep: Range<usize>) {
+        self.edit(path.as_ref(), |ring| {
+            (keep.end..ring.items.len()).for_each(|_| drop(ring.take(End::Back)));
+            (0..keep.start.min(ring.items.len())).for_each(|_| drop(ring.take(End::Front)));
+        });
+    }
+
+    /// Removes at most `count` items that equal `value`, starting at one end, and says how many.
+    /// It costs no more than the items that it looks at.
+    pub fn remove_equal(
+        &mut self,
+        path: impl AsRef<[u8]>,
+        value: &[u8],
+        from: End,
+        count: usize,
+    ) -> usize {
+        let remove = |ring: &mut Ring| {
+            let (mut kept, mut removed) = (Vec::new(), 0);
+            while removed < count
+                && let Some(item) = ring.take(from)
+            {
+                if *item == *value { removed += 1 } else { kept.push(item) }
+            }
+            ring.insert(from, kept.into_iter().rev());
+            removed
+        };
+        self.edit(path.as_ref(), remove).unwrap_or(0)
+    }
+}
+
+/// Many rings.
+impl Rings {
+    /// The number of rings.
+    pub fn count(&self) -> usize {
+        self.rings.len()
+    }
+
+    /// The rings at `top` and below it, with their sizes, sorted by path. The empty path lists all.
+    ///
+    /// For pages, take some and pass the last path as `after`.
+    pub fn list<'r>(
+        &'r self,
+        top: &'r [u8],
+        after: Option<&[u8]>,
+    ) -> impl Iterator<Item = (&'r [u8], usize)> + use<'r> {
+        self.subtree(top, after).map(|path| (&**path, self.size(path)))
+    }
+
+    /// Removes the ring at `top` and all below it, and says how many rings that was.
+    pub fn remove_subtree(&mut self, top: impl AsRef<[u8]>) -> usize {
+        let doomed: Vec<_> = self.subtree(top.as_ref(), None).cloned().collect();
+        doomed.iter().for_each(|path| _ = self.clear(path));
+        doomed.len()
+    }
+
+    /// Up to `count` paths in no order, and the cursor for the next call. Zero begins and ends a
+    /// scan. A ring that is there throughout comes at least once, whatever changes meanwhile.
+    pub fn scan(&self, cursor: usize, count: usize) -> (usize, impl Iterator<Item = &[u8]>) {
+        // Downwards, since a removal moves the last entry to a lower place.
+        let end = if cursor == 0 { self.rings.len() } else { cursor.min(self.rings.len()) };
+        let start = end.saturating_sub(count.max(1));
+        (start, self.rings[start..end].keys().map(|path| &**path))
+    }
+
+    /// `a-b` sorts between `a` and `a/b`, so the top and what is below it are two ranges.
+    fn subtree<'r>(
+        &'r self,
+        top: &'r [u8],
+        after: Option<&[u8]>,
+    ) -> impl Iterator<Item = &'r Rc<[u8]>> + use<'r> {
+        let below = if top.is_empty() { vec![0] } else { [top, b"/"].concat() };
+        let start = after
+            .filter(|after| **after >= *below)
+            .map_or(Bound::Included(&*below), Bound::Excluded);
+        let itself = self.ordered.get(top).filter(|_| after.is_none_or(|after| after < top));
+        let rest = self.ordered.range::<[u8], _>((start, Bound::Unbounded));
+        itself.into_iter().chain(rest.take_while(move |path| is_within(path, top)))
+    }
+}
+
+impl Rings {
+    #[inline]
+    fn check_room(
+        &self,
+        path: &[u8],
+        at: Option<usize>,
+        items: usize,
+        bytes: usize,
+    ) -> Result<(), RingError> {
+        if self.is_off {
+            return Err(RingError::Off);
+        }
+        let growth = |ring: &Ring| ring.cost_with(path, ring.capacity_for(items)) - ring.cost(path);
+        self.budget.check(
+            path,
+            bytes + at.map_or_else(|| growth(&Ring::default()), |at| growth(&self.rings[at])),
+        )
+    }
+
+    /// Puts back an item that was taken, whatever the limits.
+    pub(super) fn restore(&mut self, path: &[u8], end: End, value: Vec<u8>) {
+        self.force(path, self.rings.get_index_of(path), end, [value.into()].into_iter());
+    }
+
+    #[inline]
+    fn force(
+        &mut self,
+        path: &[u8],
+        at: Option<usize>,
+        end: End,
+        values: impl ExactSizeIterator<Item = Value>,
+    ) -> usize {
+        let at = at.unwrap_or_else(|| {
+            let path = Rc::<[u8]>::from(path);
+            self.ordered.insert(path.clone());
+            self.born.iter_mut().for_each(|born| born.push_back(path.clone()));
+            self.rings.insert_full(path, Ring::default()).0
+        });
+        self.edit_at(path, at, |ring| {
+            ring.insert(end, values);
+            ring.items.len()
+        })
+    }
+
+    #[inline]
+    fn edit<T>(&mut self, path: &[u8], change: impl FnOnce(&mut Ring) -> T) -> Option<T> {
+        self.rings.get_index_of(path).map(|at| self.edit_at(path, at, change))
+    }
+
+    /// Every change goes through here, which keeps the accounts and gives memory back.
+    #[inline]
+    fn edit_at<T>(&mut self, path: &[u8], at: usize, change: impl FnOnce(&mut Ring) -> T) -> T {
+        let ring = &mut self.rings[at];
+        let before = ring.cost(path);
+        let result = change(ring);
+        let len = ring.items.len();
+        if len <= ring.items.capacity() / 2 {
+            ring.items.shrink_to(len + len / 4);
+        }
+        self.budget.record(path, before, ring.cost(path));
+        if len == 0 {
+            self.rings.swap_remove_index(at);
+            self.ordered.remove(path);
+            if self.rings.len() + 64 < self.rings.capacity() / 4 {
+                self.rings.shrink_to(2 * self.rings.len());
+            }
+        }
+        result
+    }
+}
