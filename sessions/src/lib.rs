@@ -1,5 +1,4 @@
 //! Ready-made kinds of session. Programs use them through the `lenore` crate.
-#![forbid(unsafe_code)]
 
 mod backoff;
 mod client;

@@ -1,6 +1,7 @@
 //! The rings themselves.
 
 use super::RingError;
+use super::allocator::Ebb;
 use super::budget::{Budget, allocated, is_within};
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
@@ -100,6 +101,7 @@ pub struct Rings {
     rings: IndexMap<Rc<[u8]>, Ring, RandomState>,
     ordered: BTreeSet<Rc<[u8]>>,
     pub(super) budget: Budget,
+    ebb: Ebb,
     pub(super) is_off: bool,
     /// The rings that have appeared, while a service wants to know.
     pub(super) born: Option<VecDeque<Rc<[u8]>>>,
@@ -116,8 +118,8 @@ impl Default for Rings {
 impl Rings {
     /// No rings, and a limit on the memory that they take: values, paths and bookkeeping.
     pub fn with_limit(bytes: usize) -> Self {
-        let (rings, ordered) = Default::default();
-        Self { rings, ordered, budget: Budget::new(bytes), is_off: false, born: None }
+        let (rings, ordered, ebb) = Default::default();
+        Self { rings, ordered, ebb, budget: Budget::new(bytes), is_off: false, born: None }
     }
 
     /// Rings that are turned off. Every insert and every step of a batch fails with [`RingError::Off`].
@@ -417,6 +419,7 @@ impl Rings {
                 self.rings.shrink_to(2 * self.rings.len());
             }
         }
+        self.ebb.note(self.budget.used, self.budget.limit);
         result
     }
 }

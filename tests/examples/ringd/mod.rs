@@ -170,6 +170,22 @@ fn the_limit_and_quotas_refuse_inserts_and_bound_the_process() {
 }
 
 #[test]
+fn one_kind_of_filling_after_another_stays_within_the_limit() {
+    let (server, mut client, _) = ringd(&["--max-memory", "16m"]);
+    let before = server.peak_memory();
+    for value in ["x".repeat(100), String::new()] {
+        let push = frame(&[&["RPUSH", "ring"][..], &[&*value; 1000]].concat());
+        wait_until("the rings are full", || {
+            client.send(&push);
+            client.answer().starts_with("-OOM")
+        });
+        // What is allocated last keeps the heap from simply shrinking.
+        client.expect(&[("LTRIM ring -1 -1", "+OK")]);
+    }
+    assert!(server.peak_memory() - before < 20 << 20);
+}
+
+#[test]
 fn transactions_backlogs_and_unsent_answers_are_bounded() {
     let (server, mut client, mut other) = ringd(&[]);
     let push = frame(&["RPUSH", "big", &"x".repeat(1 << 20)]);

@@ -1,0 +1,25 @@
+//! Giving freed memory back to the OS.
+//!
+//! glibc keeps what small items have freed, and cannot use it for large ones. Rings that are filled
+//! with one kind after another would then take their limit twice over.
+
+/// Gives memory back each time that use has fallen by an eighth of the limit.
+#[derive(Debug, Default)]
+pub(super) struct Ebb {
+    peak: usize,
+}
+
+impl Ebb {
+    #[inline]
+    pub(super) fn note(&mut self, used: usize, limit: usize) {
+        self.peak = self.peak.max(used);
+        if self.peak - used > (limit / 8).max(1 << 20) {
+            self.peak = used;
+            #[cfg(all(target_os = "linux", target_env = "gnu"))]
+            // SAFETY: it has no preconditions, and touches only memory that is free.
+            unsafe {
+                libc::malloc_trim(0);
+            }
+        }
+    }
+}
