@@ -123,6 +123,6 @@ fn a_watch_holds_neither_side_and_can_be_ended() {
             cx.stop_session(watched);
             Ok(())
         });
-        expect(&["brief stops: Done", "watched stops: Asked"]);
+        expect(&["brief stops: Done", "watched stops: Dismissed"]);
     });
 }

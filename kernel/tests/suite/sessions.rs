@@ -65,8 +65,8 @@ fn nothing_is_restarted_in_a_subtree_that_is_stopping() {
         });
         expect(&[
             "Created",
-            "first stops: Asked",
-            "Stopped(Asked)",
+            "first stops: Dismissed",
+            "Stopped(Dismissed)",
             "Created",
             "replacement stops: Ancestor",
             "Stopped(Ancestor)",
