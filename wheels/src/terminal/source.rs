@@ -91,11 +91,6 @@ impl Terminal {
         self.size.get()
     }
 
-    /// Whether the terminal's keys send this process signals.
-    pub(crate) fn is_controlling(&self) -> bool {
-        self.with(|state| state.lease.tty().is_controlling())
-    }
-
     /// Queues bytes, control sequences and all. They wait while others have the terminal.
     pub(crate) fn write(&self, bytes: &[u8]) {
         self.with_open(|state| {
