@@ -9,6 +9,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     if case.choice % 2 == 1 {
         resp.set_limit(case.limit);
     }
-    let commands = case.check_cuts(|| Decoder::new(resp.clone()), |words| words.map(<[u8]>::to_vec).collect::<Vec<_>>());
+    let commands = case.check_cuts(
+        || Decoder::new(resp.clone()),
+        |words| words.map(<[u8]>::to_vec).collect::<Vec<_>>(),
+    );
     assert!(commands.iter().all(|words| !words.is_empty()));
 });
