@@ -35,6 +35,8 @@ pub mod prelude {
     pub use lenore_drivers::{Address, Conn, Marks};
     #[cfg(feature = "serde")]
     pub use lenore_filters::Reference;
+    #[cfg(feature = "websocket")]
+    pub use lenore_filters::WebSocket;
     #[cfg(feature = "http")]
     pub use lenore_filters::http::{HttpClient, HttpServer, Request, Response};
     pub use lenore_filters::{Block, Filter, Lines, Put, Stackable, Stream, Value};
