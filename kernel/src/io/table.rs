@@ -277,7 +277,11 @@ impl Core {
     }
 
     pub(crate) fn tell_sources(&mut self, ending: Ending) {
-        let keys: Vec<_> = self.sources.entries.keys().collect();
+        let mut keys: Vec<_> = self.sources.entries.keys().collect();
+        if matches!(ending, Ending::Terminate) {
+            // TERM goes first, or a busy child fills the room that its pipes make for last words.
+            keys.sort_by_key(|&key| self.sources.entries[key].role != Role::Process);
+        }
         keys.into_iter().for_each(|key| self.tell_source(key, ending));
     }
 

@@ -285,7 +285,12 @@ impl Source for Reaper {
     fn linger(&self, io: &mut Io, ending: Ending) {
         match ending {
             Ending::Orphaned => self.end_at(io.now() + Process::BRIEF_WAIT),
-            Ending::Terminate => self.end_at(io.now()),
+            Ending::Terminate => {
+                self.end_at(io.now());
+                if self.is_ours() && self.life.get() == Life::Running {
+                    self.escalate(io);
+                }
+            }
             Ending::CutOff => {
                 if self.is_ours() && !matches!(self.end.get(), End::GiveUpAt(_)) {
                     io.cut_off(self.describe());
