@@ -53,19 +53,33 @@ impl Budget {
     /// Whether the ring at `path` may grow by so many bytes.
     #[inline]
     pub(super) fn check(&self, path: &[u8], bytes: usize) -> Result<(), RingError> {
+        self.check_each(path, |limit, used| bytes <= limit.saturating_sub(used))
+    }
+
+    /// Whether an item at `path` may be leased. Full rings are emptied by taking from them, so leases
+    /// may go a little past each limit.
+    pub(super) fn check_lease(&self, path: &[u8]) -> Result<(), RingError> {
+        self.check_each(path, |limit, used| used.saturating_sub(limit) <= limit / 16)
+    }
+
+    #[inline]
+    fn check_each(
+        &self,
+        path: &[u8],
+        fits: impl Fn(usize, usize) -> bool,
+    ) -> Result<(), RingError> {
         if !self.quotas.is_empty() {
             for top in ancestry(path, self.longest) {
-                if let Some(quota) =
-                    self.quotas.get(top).filter(|it| bytes > it.limit.saturating_sub(it.used))
-                {
+                if let Some(quota) = self.quotas.get(top).filter(|it| !fits(it.limit, it.used)) {
                     return Err(RingError::OverQuota { path: top.into(), limit: quota.limit });
                 }
             }
         }
-        if bytes > self.limit.saturating_sub(self.used) {
-            return Err(RingError::Full { limit: self.limit });
+        if fits(self.limit, self.used) {
+            Ok(())
+        } else {
+            Err(RingError::Full { limit: self.limit })
         }
-        Ok(())
     }
 
     /// Notes that something at `path` took `before` bytes and now takes `after`.

@@ -194,12 +194,8 @@ impl RingService {
             let value = self.rings.transfer(from, (to, *to_end))?;
             return Ok(Grant::Moved(Taken { path, value, lease: None }));
         }
-        // Full rings are emptied by taking from them, so leases may go a little past the limit.
-        let limit = self.rings.limit();
-        if matches!(fate, Fate::Leased(_))
-            && self.rings.used().saturating_sub(limit) > limit / 16 + LEASE_OVERHEAD
-        {
-            return Err(RingError::Full { limit });
+        if let Fate::Leased(_) = fate {
+            self.rings.budget.check_lease(&path)?;
         }
         let value = self.rings.take(&path, end).ok_or(RingError::NoRing)?;
         let (id, lease) =

@@ -1,84 +1,14 @@
-//! The rings themselves.
+//! All rings, by path.
 
-use super::RingError;
 use super::allocator::Ebb;
 use super::budget::{Budget, allocated, is_within};
+use super::ring::Value;
+use super::{End, Ring, RingError};
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::{Bound, Range};
 use std::rc::Rc;
-
-type Value = Box<[u8]>;
-
-/// A ring's places in the hash table and in the ordered index, with their usual slack.
-const RING_OVERHEAD: usize = 160;
-
-/// One end of a ring.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum End {
-    /// The current item: where `unshift` and `shift` work.
-    Front,
-    /// Where `push` and `pop` work.
-    Back,
-}
-
-/// One ring, to look at. It is never empty.
-#[derive(Debug, Default)]
-pub struct Ring {
-    items: VecDeque<Value>,
-    /// What the items' own allocations take.
-    item_bytes: usize,
-}
-
-impl Ring {
-    /// The items, from the front.
-    pub fn items(&self) -> &VecDeque<Box<[u8]>> {
-        &self.items
-    }
-
-    /// The memory that it takes at `path`, if it had this capacity.
-    #[inline]
-    fn cost_with(&self, path: &[u8], capacity: usize) -> usize {
-        let table = allocated(capacity * size_of::<Value>());
-        if capacity == 0 {
-            0
-        } else {
-            RING_OVERHEAD + allocated(path.len() + 16) + table + self.item_bytes
-        }
-    }
-
-    #[inline]
-    fn cost(&self, path: &[u8]) -> usize {
-        self.cost_with(path, self.items.capacity())
-    }
-
-    /// It grows by an eighth: doubling could leave half the limit unusable.
-    #[inline]
-    fn capacity_for(&self, more: usize) -> usize {
-        let (needed, capacity) = (self.items.len() + more, self.items.capacity());
-        if needed <= capacity { capacity } else { needed.max(capacity + capacity / 8) }
-    }
-
-    #[inline]
-    fn insert(&mut self, end: End, values: impl ExactSizeIterator<Item = Value>) {
-        self.items.reserve_exact(self.capacity_for(values.len()) - self.items.len());
-        for value in values {
-            self.item_bytes += allocated(value.len());
-            match end {
-                End::Front => self.items.push_front(value),
-                End::Back => self.items.push_back(value),
-            }
-        }
-    }
-
-    #[inline]
-    fn take(&mut self, end: End) -> Option<Value> {
-        let value = if end == End::Front { self.items.pop_front() } else { self.items.pop_back() }?;
-        self.item_bytes -= allocated(value.len());
-        Some(value)
-    }
-}
 
 /// Rings at slash-separated paths, under one memory limit. It does no I/O.
 ///
@@ -199,10 +129,7 @@ impl Rings {
     /// Turns `[a b c]` into `[b c a]` so many times, or back if negative. That costs at most half the
     /// ring. Says whether there is such a ring.
     pub fn rotate(&mut self, path: impl AsRef<[u8]>, count: i64) -> bool {
-        let rotate = |Ring { items, .. }: &mut Ring| {
-            items.rotate_left(count.rem_euclid(items.len() as i64) as usize)
-        };
-        self.edit(path.as_ref(), rotate).is_some()
+        self.edit(path.as_ref(), |ring| ring.rotate(count)).is_some()
     }
 
     /// Removes the ring, but none below it, and says how many items it had.
@@ -238,14 +165,19 @@ impl Rings {
     /// Moves an item from one ring's end to another's, and returns it. If there is no room for it,
     /// it stays where it was.
     pub fn transfer(&mut self, from: (&[u8], End), to: (&[u8], End)) -> Result<Vec<u8>, RingError> {
-        let value = self.take(from.0, from.1).ok_or(RingError::NoRing)?;
-        let (place, result) =
-            match self.check_room(to.0, self.rings.get_index_of(to.0), 1, allocated(value.len())) {
-                Err(error) if from.0 != to.0 => (from, Err(error)),
-                _ => (to, Ok(value.clone())),
-            };
-        self.restore(place.0, place.1, value);
-        result
+        let value = self.ring(from.0).ok_or(RingError::NoRing)?.peek(from.1).to_vec();
+        if from.0 == to.0 {
+            self.rotate(from.0, i64::from(to.1 == End::Back) - i64::from(from.1 == End::Back));
+            return Ok(value);
+        }
+        // The item's own room comes with it. A ring that went and came back would upset a scan.
+        let bytes = allocated(value.len());
+        self.budget.record(from.0, bytes, 0);
+        let room = self.check_room(to.0, self.rings.get_index_of(to.0), 1, bytes);
+        self.budget.record(from.0, 0, bytes);
+        room?;
+        self.take(from.0, from.1).into_iter().for_each(|item| self.restore(to.0, to.1, item));
+        Ok(value)
     }
 
     /// Replaces the item at a position, counted from the front.
@@ -289,13 +221,19 @@ impl Rings {
         count: usize,
     ) -> usize {
         let remove = |ring: &mut Ring| {
-            let (mut kept, mut removed) = (Vec::new(), 0);
-            while removed < count
-                && let Some(item) = ring.take(from)
-            {
-                if *item == *value { removed += 1 } else { kept.push(item) }
+            // Those that stay wait at the other end, which needs no more memory.
+            let forward = if from == End::Front { 1 } else { -1 };
+            let (len, mut kept, mut removed) = (ring.items.len(), 0, 0);
+            while removed < count && kept + removed < len {
+                if ring.peek(from) == value {
+                    ring.take(from);
+                    removed += 1;
+                } else {
+                    ring.rotate(forward);
+                    kept += 1;
+                }
             }
-            ring.insert(from, kept.into_iter().rev());
+            ring.rotate(-forward * kept as i64);
             removed
         };
         self.edit(path.as_ref(), remove).unwrap_or(0)

@@ -53,3 +53,14 @@ fn a_scan_misses_no_ring_that_stays_while_others_come_and_go() {
     }
     assert!((0..1000).step_by(2).all(|n| seen.contains(n.to_string().as_bytes())));
 }
+
+#[test]
+fn a_move_in_place_or_one_that_is_refused_hides_no_ring_from_a_scan() {
+    let mut rings = Rings::default();
+    rings.set_quota("full", Some(0));
+    ["a", "b", "c"].into_iter().for_each(|path| _ = rings.push(path, ""));
+    let cursor = rings.scan(0, 1).0;
+    assert!(rings.transfer((b"a", End::Back), (b"a", End::Front)).is_ok());
+    assert!(rings.transfer((b"b", End::Back), (b"full", End::Front)).is_err());
+    assert!(rings.scan(cursor, 9).1.eq([b"a", b"b"]));
+}

@@ -195,3 +195,15 @@ fn a_move_serves_those_who_wait_at_its_far_end_and_a_posted_batch_serves_too() {
     });
     assert_eq!([shop.got(mover), shop.got(last), shop.left("doing")], ["a", "a", ""]);
 }
+
+#[test]
+fn leases_do_not_get_round_a_quota() {
+    let mut shop = Shop::new(Rings::default());
+    let worker = shop.hire();
+    shop.with(worker, |rings| {
+        rings.set_quota("jobs", Some(100_000));
+        while rings.push("jobs", "").is_ok() {}
+        while let Ok(Some(_)) = rings.take_now(&Want::shift("jobs").leased(SECOND)) {}
+        assert!(rings.leased() > 0 && rings.used() < 110_000);
+    });
+}
