@@ -83,3 +83,14 @@ fn openssl_reaches_the_server_through_tls() {
         assert_eq!((&request, &output.stdout[..]), (b"ping", &b"pong"[..]));
     }
 }
+
+#[test]
+fn a_client_that_is_reset_while_both_directions_are_full_leaves_nothing() {
+    let echo = Server::start("echo", &[]);
+    let proxy = Server::start("proxy", &["--to", &echo.address.to_string()]);
+    let descriptors = echo.descriptors();
+    let client = proxy.connect();
+    client.send_until_held_back(format!("{}\n", "x".repeat(1023)).repeat(128 << 10).as_bytes());
+    drop(client);
+    wait_until("the server's connection is closed", || echo.descriptors() == descriptors);
+}

@@ -216,3 +216,22 @@ fn a_pace_loses_patience_with_a_stuck_wheel_each_time() {
         sink.read(&mut rig, 2 * MIB);
     }
 }
+
+#[test]
+fn the_buffer_budget_holds_among_large_answers_to_one_poll() {
+    let mut rig = Rig::new();
+    rig.act(|_, cx| cx.set_limits(|limits| limits.buffers = 10 * MIB));
+    let answer = |wheel: usize| {
+        move |io: &ReadWrite<Probe>| {
+            io.input(Lines::default(), move |me, _, _| {
+                me.wheels[wheel].put(vec![0; 4 * MIB]);
+                let queued: usize = me.wheels.iter().map(ReadWrite::queued).sum();
+                me.note(format_args!("within the budget: {}", queued <= 15 * MIB));
+            });
+        }
+    };
+    let peers: Vec<_> = (0..12).map(|wheel| rig.connect(answer(wheel))).collect();
+    peers.iter().for_each(|peer| peer.send("everything\n"));
+    let within = |rig: &mut Rig| rig.log().iter().filter(|event| event.ends_with("true")).count();
+    rig.until("all are answered within the budget", |rig| within(rig) == 12);
+}

@@ -292,9 +292,14 @@ impl Core {
             self.with_source(key, |source, io| source.flush(io));
         }
         self.sources.flushing = keys;
-        if self.sources.buffered > self.shared.limits.get().buffers {
+        if self.is_over_budget() {
             self.enforce_buffer_budget();
         }
+    }
+
+    #[inline]
+    fn is_over_budget(&self) -> bool {
+        self.sources.buffered > self.shared.limits.get().buffers
     }
 
     #[cold]
@@ -304,7 +309,7 @@ impl Core {
             entries.map(|(key, entry)| (Reverse(entry.buffered), key)).collect();
         largest.sort_unstable();
         for (_, key) in largest {
-            if self.sources.buffered <= self.shared.limits.get().buffers {
+            if !self.is_over_budget() {
                 return;
             }
             self.tell_source(key, Ending::OverBudget);
@@ -353,6 +358,10 @@ impl Core {
                 self.sources.entries.get_mut(key).and_then(|entry| entry.ready.take())
             {
                 self.with_source(key, |source, io| source.ready(io, ready));
+            }
+            // Many large answers must not all be made before the first is counted.
+            if self.is_over_budget() {
+                self.flush_sources();
             }
         }
         self.sources.ready = keys;

@@ -49,7 +49,7 @@ pub(crate) enum Halt {
     Interrupted,
     OutOfTurn,
     Refused(FilterError),
-    Broken(io::Error),
+    Failed(WheelError),
 }
 
 impl Batch {
@@ -341,9 +341,9 @@ impl Stream {
                 state.resume_queued = true;
                 io.resume();
             }
-            Halt::Broken(error) => {
+            Halt::Failed(error) => {
                 drop(state);
-                self.fail(io, WheelError::Read(error));
+                self.fail(io, error);
             }
             Halt::Refused(error) => {
                 drop(state);
@@ -363,8 +363,8 @@ impl Stream {
         } else if !state.has_records {
             state.unread.drain(..take(&mut state.unread_at));
         }
-        // Fresh output is counted when a write has left it behind.
-        if !state.flush_queued {
+        // A little fresh output is counted only when a write has left it behind.
+        if !state.flush_queued || state.output.is_high() {
             io.set_buffered(state.buffered());
         }
     }

@@ -270,6 +270,7 @@ impl Stream {
         if has_input && state.phase == Phase::Open && !io.is_shutting_down() {
             state.end_output();
             state.extras().write_error = Some(error);
+            state.stop_waiting_for_pipe();
             (state.readable, state.hung_up, state.self_paced) = (true, true, false);
             io.set_buffered(state.buffered());
             return self.port.wake(Ready::NONE);

@@ -2,7 +2,7 @@
 
 use super::input::{Batch, Halt, Reader};
 use super::{Outflow, Phase, State, Stream};
-use crate::{Pacer, ReadWrite};
+use crate::{Pacer, ReadWrite, WheelError};
 use lenore_drivers::{Conn, Splicer};
 use lenore_filters::{FilterError, Item};
 use lenore_kernel::Result;
@@ -32,8 +32,9 @@ impl Reader for Pipe {
     fn deliver(&self, stream: &Stream, io: &mut Io, batch: &mut Batch) -> Halt {
         let sink = self.sink.upgrade();
         let Some(sink) = sink.filter(|sink| sink.state.borrow().outflow == Outflow::Flowing) else {
+            let write_error = stream.state.borrow_mut().extras().write_error.take();
             stream.set_paused(true);
-            return Halt::Interrupted;
+            return write_error.map(WheelError::Write).map_or(Halt::Interrupted, Halt::Failed);
         };
         let (bytes, scratch) = batch.take_all();
         let bytes = match &self.transform {
@@ -51,7 +52,7 @@ impl Reader for Pipe {
             let spliced = self.splice(stream, &sink, &mut rest);
             self.queue(&sink, &rest);
             if let Err(error) = spliced {
-                return Halt::Broken(error);
+                return Halt::Failed(WheelError::Read(error));
             }
         }
         Halt::Hungry
@@ -92,6 +93,13 @@ impl State {
     /// Whether bytes could go straight to the driver.
     fn is_clear(&self) -> bool {
         self.phase == Phase::Open && self.writable && self.output.is_empty()
+    }
+
+    /// For a stream whose peer has gone. The OS's buffer bounds what is left to read, and the sink may
+    /// be waiting for the very output that can no longer be written.
+    pub(super) fn stop_waiting_for_pipe(&mut self) {
+        let extras = self.extras();
+        extras.piped.iter().for_each(|(pace, _)| extras.pacing.unfollow_one(pace));
     }
 
     /// Undoes what `pipe` has set besides the reader.
