@@ -19,6 +19,7 @@ pub(crate) struct Console {
 impl Console {
     pub(crate) fn new(cx: &mut Cx<Supervisor>, processes: &[Process]) -> Result<Self> {
         let out = ReadWrite::stdout(cx)?;
+        out.on_error(|_, _, error| if error.is_routine() { Ok(()) } else { Err(error) });
         out.on_close(|_, cx| cx.shutdown());
         let width =
             processes.iter().map(|process| process.name.len()).fold(SYSTEM.len(), usize::max);
@@ -59,7 +60,8 @@ impl Entry {
             .stdout(Lines::bytes().ending("\n"), Self::line)
             .merge_stderr()
             .paced_by(&console.out)
-            .on_exit(Self::exited)
+            .on_status(Self::exited)
+            .on_exit(Self::finished)
             .spawn()?;
         console.announce(format_args!("{} started with pid {}", process.name, run.id()));
         let label = console.label(&process.name, COLOURS[process.place % COLOURS.len()]);
@@ -78,8 +80,11 @@ impl Entry {
     }
 
     /// With its process gone nothing holds this session, so it stops and a supervisor restarts it.
-    fn exited(&mut self, cx: &mut Cx<Self>, status: ExitStatus) {
+    fn finished(&mut self, _: &mut Cx<Self>, status: ExitStatus) {
         self.console.announce(format_args!("{} ended with {status}", self.name));
+    }
+
+    fn exited(&mut self, cx: &mut Cx<Self>, status: ExitStatus) {
         if !self.restarts && !cx.is_shutting_down() {
             let code = status.code().or(status.signal().map(|signal| 128 + signal));
             cx.exit(code.unwrap_or(1) as u8);

@@ -181,3 +181,24 @@ fn restart_brings_back_only_the_one_that_exited() {
     assert_eq!(lines, ["flaky.1  | up", "flaky.1  | up", "flaky.1  | up", "steady.1 | up"]);
     assert_eq!(child.wait().unwrap().code(), Some(0));
 }
+
+#[test]
+fn an_exit_counts_at_once_even_if_its_output_is_held_back() {
+    let first = "first: until [ -e go ]; do sleep 0.01; done; echo last words; exit 3";
+    let project = Project::new(&format!("{first}\nloud: echo $$ >loud; yes"));
+    let mut child = project.command(&[]).spawn().unwrap();
+    let (loud, stdout) = (project.number_in("loud"), child.stdout.take().unwrap());
+    wait_until("stdout is full", || rustix::io::ioctl_fionread(&stdout).unwrap() > 32 << 10);
+    let _project = project.with("go", "");
+    wait_until("the other process is stopped", || !is_alive(loud));
+    assert!(relayed(stdout).contains(&"first.1 | last words".into()));
+    assert_eq!(child.wait().unwrap().code(), Some(3));
+}
+
+#[test]
+fn output_that_cannot_be_written_is_a_failure() {
+    let full = fs::File::options().write(true).open("/dev/full").unwrap();
+    let output = Project::new("web: sleep 60").command(&[]).stdout(full).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("No space left"));
+}

@@ -33,6 +33,7 @@ pub struct RunBuilder<'c, 'k, S> {
     pub(super) nice: Option<i32>,
     pub(super) reach: Reach,
     pub(super) timeout: Option<Duration>,
+    pub(super) on_status: Option<OnExit>,
     pub(super) on_exit: Option<OnExit>,
 }
 
@@ -54,6 +55,7 @@ impl<S: Session> Run<S> {
             reach: Reach::Group,
             timeout: None,
             paces: Vec::new(),
+            on_status: None,
             on_exit: None,
         }
     }
@@ -231,11 +233,26 @@ impl<S: Session> RunBuilder<'_, '_, S> {
         mut self,
         handler: impl FnOnce(&mut S, &mut Cx<S>, ExitStatus) -> R + 'static,
     ) -> Self {
-        let name = type_name_of_val(&handler);
-        self.on_exit =
-            Some(Box::new(move |io, status| io.deliver(name, |me, cx| handler(me, cx, status))));
+        self.on_exit = Some(status_event(handler));
         self
     }
+
+    /// Hears the status as soon as it is known, while output may still be on its way or held back.
+    /// The final event follows.
+    pub fn on_status<R: Outcome>(
+        mut self,
+        handler: impl FnOnce(&mut S, &mut Cx<S>, ExitStatus) -> R + 'static,
+    ) -> Self {
+        self.on_status = Some(status_event(handler));
+        self
+    }
+}
+
+fn status_event<S: Session, R: Outcome>(
+    handler: impl FnOnce(&mut S, &mut Cx<S>, ExitStatus) -> R + 'static,
+) -> OnExit {
+    let name = type_name_of_val(&handler);
+    Box::new(move |io, status| io.deliver(name, |me, cx| handler(me, cx, status)))
 }
 
 impl<S> fmt::Debug for RunBuilder<'_, '_, S> {

@@ -20,6 +20,7 @@ pub(super) struct Job {
     outputs: Vec<Rc<Stream>>,
     /// Closing a pty would send HUP to a child that has only closed its streams.
     _master: Option<Rc<OwnedFd>>,
+    on_status: Cell<Option<OnExit>>,
     on_exit: Cell<Option<OnExit>>,
 }
 
@@ -27,6 +28,7 @@ impl Job {
     pub(super) fn new<S>(
         wheels: &[Option<ReadWrite<S>>; 3],
         master: Option<Rc<OwnedFd>>,
+        on_status: Option<OnExit>,
         on_exit: Option<OnExit>,
     ) -> Rc<Self> {
         let [stdin, outputs @ ..] =
@@ -35,6 +37,7 @@ impl Job {
             stdin,
             outputs: outputs.into_iter().flatten().collect(),
             _master: master,
+            on_status: on_status.into(),
             on_exit: on_exit.into(),
         })
     }
@@ -48,8 +51,9 @@ impl Job {
 }
 
 impl ProcessEvents for Job {
-    fn exited(&self) {
+    fn exited(&self, io: &mut Io, status: ExitStatus) {
         self.outputs.iter().for_each(|output| output.wind_down(PIPE_WAIT));
+        self.on_status.take().into_iter().for_each(|on_status| on_status(io, status));
     }
 
     fn is_drained(&self) -> bool {

@@ -67,7 +67,7 @@ impl<S: Session> RunBuilder<'_, '_, S> {
 
         let master = terminal.map(|terminal| Rc::new(terminal.master));
         let terminal = master.as_ref().map(Rc::downgrade);
-        let job = Job::new(&wheels, master, self.on_exit);
+        let job = Job::new(&wheels, master, self.on_status, self.on_exit);
         let process = Process::adopt(self.cx, pid, name.into(), self.reach, job.clone());
         job.follow(&process);
         self.timeout.into_iter().for_each(|limit| process.set_timeout(limit));

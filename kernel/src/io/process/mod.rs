@@ -44,7 +44,9 @@ pub enum Reach {
 /// How a wheel takes part in the end of its child.
 pub trait ProcessEvents: 'static {
     /// The child has exited. Its output may still be on its way.
-    fn exited(&self) {}
+    fn exited(&self, io: &mut Io, status: ExitStatus) {
+        let _ = (io, status);
+    }
 
     /// Whether the final event may come. Call [`Process::wake`] when this becomes true.
     fn is_drained(&self) -> bool {
@@ -145,13 +147,14 @@ impl Reaper {
             self.reap();
             self.life.set(Life::Survived(ExitStatus::from_raw(raw)));
         } else {
-            self.announce_exit(ExitStatus::from_raw(raw));
+            self.announce_exit(io, ExitStatus::from_raw(raw));
         }
     }
 
-    fn announce_exit(&self, status: ExitStatus) {
+    fn announce_exit(&self, io: &mut Io, status: ExitStatus) {
         self.life.set(Life::Zombie(status));
-        self.events.borrow().iter().for_each(|events| events.exited());
+        let events = self.events.borrow().clone();
+        events.iter().for_each(|events| events.exited(io, status));
     }
 
     fn reap(&self) {
@@ -161,12 +164,12 @@ impl Reaper {
         }
     }
 
-    fn check_survivors(&self, status: ExitStatus) {
+    fn check_survivors(&self, io: &mut Io, status: ExitStatus) {
         if sys::test_kill_process_group(self.pid).is_err() {
             self.listed.take();
         }
         if !self.is_ours() || matches!(self.end.get(), End::GiveUpAt(_)) {
-            self.announce_exit(status);
+            self.announce_exit(io, status);
         }
     }
 
@@ -261,7 +264,7 @@ impl Source for Reaper {
             self.check_exit(io);
         }
         if let Life::Survived(status) = self.life.get() {
-            self.check_survivors(status);
+            self.check_survivors(io, status);
         }
         if let Life::Zombie(status) | Life::Survived(status) = self.life.get()
             && self.events.borrow().as_ref().is_none_or(|events| events.is_drained())
