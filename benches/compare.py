@@ -189,7 +189,7 @@ def cells(row, pairs):
         figure(ours, row.unit),
         row.peer,
         figure(theirs, row.unit),
-        f"{middle:.2f} ({low:.2f}-{high:.2f})",
+        "{:.{digits}f} ({:.{digits}f}-{:.{digits}f})".format(middle, low, high, digits=2 if middle >= 0.1 else 3),
         f"{row.target:g}" + (", **missed**" if middle > row.target else ""),
     ]
 

@@ -4,11 +4,14 @@
 
 use clap::Parser;
 use lenore::prelude::*;
-use lenore::rings::{RingClient, RingError, RingService, Rings, Taken, Want};
+use lenore::rings::{LeaseId, RingClient, RingError, RingService, Rings, Taken, Want};
+use std::collections::HashMap;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
-/// Runs each line of stdin as a shell command. A job whose worker is killed is run again.
+const MAX_ATTEMPTS: u32 = 5;
+
+/// Runs each line of stdin as a shell command. A job that is killed is tried up to five times.
 #[derive(Parser)]
 struct Options {
     /// How many jobs run at once
@@ -20,26 +23,20 @@ struct Options {
 struct Boss {
     stdin: ReadWrite<Self>,
     rings: RingClient,
-    unfinished: usize,
+    last_job: usize,
+    /// How often each has been killed.
+    unfinished: HashMap<usize, u32>,
     status: u8,
 }
 
-impl Session for Boss {
-    fn child(&mut self, cx: &mut Cx<Self>, _: SessionId, change: Change) -> Result {
-        if let Change::Stopped(Cause::Failed(_)) = change {
-            cx.exit(1);
-        }
-        Ok(())
-    }
-}
+impl Session for Boss {}
 
 impl Boss {
     fn start(cx: &mut Cx<Self>, workers: u16) -> Result<Self> {
         cx.spawn(|cx| RingService::start(cx, "rings", Rings::default()))?;
         let (boss, rings) = (cx.addr(), RingClient::find(cx, "rings")?);
-        // A job that is killed every time must not be tried for ever.
-        let mut plan = Supervision::new(Strategy::OneForOne)
-            .intensity(10 * usize::from(workers), Duration::from_secs(120));
+        let mut plan =
+            Supervision::new(Strategy::OneForOne).intensity(usize::MAX, Duration::from_secs(2));
         for number in 1..=workers {
             plan = plan.child(format!("worker {number}"), Restart::Permanent, move |cx| {
                 Worker::start(cx, boss, rings)
@@ -50,26 +47,38 @@ impl Boss {
         stdin.input(Lines::strict(), Self::line);
         stdin.on_error(|_, _, error| Err(error));
         stdin.on_close(Self::check);
-        Ok(Self { stdin, rings, unfinished: 0, status: 0 })
+        Ok(Self { stdin, rings, last_job: 0, unfinished: HashMap::new(), status: 0 })
     }
 
     fn line(&mut self, cx: &mut Cx<Self>, line: &str) -> Result {
         let line = line.trim_start_matches('\u{feff}').trim();
         if !line.is_empty() {
-            self.rings.with(cx, |rings| rings.push("jobs", line))??;
-            self.unfinished += 1;
+            self.last_job += 1;
+            self.rings
+                .with(cx, |rings| rings.push("jobs", format!("{} {line}", self.last_job)))??;
+            self.unfinished.insert(self.last_job, 0);
         }
         Ok(())
     }
 
-    fn done(&mut self, cx: &mut Cx<Self>, has_succeeded: bool) {
-        self.unfinished -= 1;
-        self.status |= u8::from(!has_succeeded);
+    /// A job that is killed every time must not keep the others waiting for ever.
+    fn may_retry(&mut self, _: &mut Cx<Self>, job: usize) -> bool {
+        let deaths = self.unfinished.entry(job).or_default();
+        *deaths += 1;
+        *deaths < MAX_ATTEMPTS
+    }
+
+    fn done(&mut self, cx: &mut Cx<Self>, job: usize, has_succeeded: bool) {
+        self.unfinished.remove(&job);
+        if !has_succeeded {
+            eprintln!("job {job} has failed");
+            self.status = 1;
+        }
         self.check(cx);
     }
 
     fn check(&mut self, cx: &mut Cx<Self>) {
-        if self.unfinished == 0 && !self.stdin.is_open() {
+        if self.unfinished.is_empty() && !self.stdin.is_open() {
             cx.exit(self.status);
         }
     }
@@ -100,18 +109,36 @@ impl Worker {
         else {
             return Ok(());
         };
-        let line = String::from_utf8(value)?;
-        let run = Run::shell(cx, &line).on_exit(move |me, cx, status| -> Result {
-            match status.signal() {
-                Some(_) if cx.is_stopping() => return Ok(()),
-                Some(_) => return Err(format!("its job ended with {status}, and goes back").into()),
-                None => me.rings.with(cx, |rings| rings.acknowledge(lease))??,
+        let job = String::from_utf8(value)?;
+        let (number, line) = job.split_once(' ').ok_or("a job has no number")?;
+        let number = number.parse()?;
+        let run = Run::shell(cx, line).on_exit(move |me, cx, status| match status.signal() {
+            Some(_) if cx.is_stopping() => Ok(()),
+            Some(_) if cx.call(me.boss, Boss::may_retry, number)? => {
+                Err(format!("job {number} ended with {status}, and goes back").into())
             }
-            cx.post(me.boss, Boss::done, status.success());
-            me.ask(cx)
+            _ => me.finish(cx, lease, number, status.success()),
         });
-        eprintln!("pid {} runs {line:?}", self.run.insert(run.spawn()?).id());
+        match run.spawn() {
+            Ok(run) => eprintln!("pid {} runs {line:?}", self.run.insert(run).id()),
+            Err(error) => {
+                cx.warn(error);
+                self.finish(cx, lease, number, false)?;
+            }
+        }
         Ok(())
+    }
+
+    fn finish(
+        &mut self,
+        cx: &mut Cx<Self>,
+        lease: LeaseId,
+        job: usize,
+        has_succeeded: bool,
+    ) -> Result {
+        self.rings.with(cx, |rings| rings.acknowledge(lease))??;
+        cx.post(self.boss, Boss::done, (job, has_succeeded));
+        self.ask(cx)
     }
 }
 

@@ -84,14 +84,15 @@ pub(crate) struct Call<'c, 'a, 'k> {
 }
 
 impl<'c> Call<'c, '_, '_> {
-    pub(crate) fn run(mut self, spec: &Spec) -> Option<Box<Pending>> {
+    #[inline(always)]
+    pub(crate) fn run(&mut self, spec: &Spec) -> Option<Box<Pending>> {
         self.args.next();
         if let Kind::Run(run) | Kind::Greet(run) = spec.kind
-            && let Err(fault) = run(&mut self)
+            && let Err(fault) = run(self)
         {
             self.io.put(fault.answer());
         }
-        self.pending
+        self.pending.take()
     }
 
     pub(crate) fn word(&mut self) -> Result<&'c [u8], Fault> {

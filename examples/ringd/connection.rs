@@ -75,7 +75,8 @@ pub(crate) struct Connection {
     settings: Rc<Settings>,
     peer: Peer,
     transaction: Option<Transaction>,
-    blocked: Option<WaitId>,
+    /// The backlog only pays for the keys that are waited for.
+    blocked: Option<(WaitId, Backlog)>,
     /// Reading goes on behind a blocking pop, so that the end of input is seen at once.
     behind: Backlog,
 }
@@ -107,7 +108,7 @@ impl Connection {
 
     fn hang_up(&mut self, cx: &mut Cx<Self>) -> Result {
         self.io.close();
-        if let Some(wait) = self.blocked.take() {
+        if let Some((wait, _)) = self.blocked.take() {
             self.settings.rings.with(cx, |rings| rings.cancel(wait))?;
         }
         Ok(())
@@ -132,20 +133,27 @@ impl Connection {
                 return Ok(());
             }
         };
+        if let (Kind::Run(_) | Kind::Greet(_), None) = (spec.kind, &self.transaction) {
+            return self.run(cx, spec, command);
+        }
+        self.transact(cx, spec, command)
+    }
+
+    /// Runs the commands about transactions, and queues those within one.
+    fn transact(&mut self, cx: &mut Cx<Self>, spec: &Spec, command: Command) -> Result {
         let refusal = |text| Answer::Error(std::borrow::Cow::Borrowed(text));
         match (spec.kind, self.transaction.take()) {
             (Kind::Quit, _) => {
                 self.io.put(Answer::OK);
                 self.io.close();
             }
-            (Kind::Run(_) | Kind::Greet(_), None) => self.run(cx, spec, command)?,
-            (Kind::Run(_) | Kind::Greet(_), Some(mut transaction)) => {
-                let queued = if let Transaction::Open(queue) = &mut transaction {
+            (Kind::Run(_) | Kind::Greet(_), mut transaction) => {
+                let queued = if let Some(Transaction::Open(queue)) = &mut transaction {
                     queue.push(&command)
                 } else {
                     Ok(())
                 };
-                self.transaction = Some(transaction);
+                self.transaction = transaction;
                 match queued {
                     Ok(()) => self.io.put(Answer::Status("QUEUED".into())),
                     Err(fault) => self.refuse(fault),
@@ -200,7 +208,7 @@ impl Connection {
                 io,
                 peer,
                 password: settings.password.as_deref(),
-                args: command,
+                args: command.clone(),
                 pending: None,
                 may_wait: true,
             }
@@ -211,17 +219,24 @@ impl Connection {
         {
             io.filter::<Resp>()?.with(|filter| filter.set_limit(LIMIT));
         }
-        if let Some(pending) = pending {
-            let Pending { want, answer } = *pending;
-            self.blocked = Some(self.settings.rings.wait(cx, want, move |me, cx, taken| {
-                match taken {
-                    Ok(Some(taken)) => answer(&me.io, taken),
-                    Ok(None) => me.io.put(Answer::NullArray),
-                    Err(error) => me.io.put(Fault::from(error).answer()),
-                }
-                me.unblock(cx)
-            })?);
+        pending.map_or(Ok(()), |pending| self.block(cx, *pending, &command))
+    }
+
+    fn block(&mut self, cx: &mut Cx<Self>, pending: Pending, command: &Command) -> Result {
+        let mut keys = Backlog::new(&self.settings);
+        if let Err(fault) = keys.push(command) {
+            self.io.put(fault.answer());
+            return Ok(());
         }
+        let wait = self.settings.rings.wait(cx, pending.want, move |me, cx, taken| {
+            match taken {
+                Ok(Some(taken)) => (pending.answer)(&me.io, taken),
+                Ok(None) => me.io.put(Answer::NullArray),
+                Err(error) => me.io.put(Fault::from(error).answer()),
+            }
+            me.unblock(cx)
+        })?;
+        self.blocked = Some((wait, keys));
         Ok(())
     }
 

@@ -41,3 +41,9 @@ fn a_job_that_fails_is_not_repeated_and_shows_in_the_status() {
     );
     assert_eq!(run(""), (Some(0), vec![]));
 }
+
+#[test]
+fn jobs_that_can_never_finish_cost_only_themselves() {
+    let jobs = "kill -9 $$\nkill -9 $$\nnul \0\nnul \0\necho last";
+    assert_eq!(run(jobs), (Some(1), vec!["last".into()]));
+}

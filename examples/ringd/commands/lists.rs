@@ -7,7 +7,7 @@ use lenore::rings::{End, RingError, Taken, Want};
 use std::ops::Range;
 
 /// Each costs memory while the client waits.
-const MAX_BLOCKING_KEYS: usize = 4096;
+const MAX_BLOCKING_KEYS: usize = 1024;
 
 pub(super) fn push(call: &mut Call, end: End) -> Done {
     let key = call.word()?;

@@ -90,17 +90,24 @@ static COMMANDS: &[Spec] = &[
     Spec { name: "quit", args: 0..=ANY, kind: Kind::Quit },
 ];
 
+#[inline(always)]
 pub(crate) fn find(command: &Command) -> Result<&'static Spec, Fault> {
-    let mut words = command.clone();
-    let name = words.next().unwrap_or_default();
-    COMMANDS.iter().find(|spec| name.eq_ignore_ascii_case(spec.name.as_bytes())).ok_or_else(|| {
-        let mut args = String::new();
-        while let (room @ 1.., Some(word)) = (128_usize.saturating_sub(args.len()), words.next()) {
-            args += &format!("'{}' ", quote(word, room));
-        }
-        format!("ERR unknown command '{}', with args beginning with: {args}", quote(name, 128))
-            .into()
-    })
+    let name = command.clone().next().unwrap_or_default();
+    // The names are all letters, so one bit is all that their case can differ by.
+    let is_it = |spec: &&Spec| {
+        spec.name.len() == name.len()
+            && spec.name.bytes().zip(name).all(|(own, given)| own == given | 0x20)
+    };
+    COMMANDS.iter().find(is_it).ok_or_else(|| unknown(name, command.clone().skip(1)))
+}
+
+#[cold]
+fn unknown<'a>(name: &[u8], mut words: impl Iterator<Item = &'a [u8]>) -> Fault {
+    let mut args = String::new();
+    while let (room @ 1.., Some(word)) = (128_usize.saturating_sub(args.len()), words.next()) {
+        args += &format!("'{}' ", quote(word, room));
+    }
+    format!("ERR unknown command '{}', with args beginning with: {args}", quote(name, 128)).into()
 }
 
 /// As Redis quotes a word: up to its first NUL, and at most `room` bytes.

@@ -74,8 +74,9 @@ pub(super) fn batch(call: &mut Call) -> Done {
     }
     let io = call.io;
     io.put(Answer::Array(steps.len()));
-    // Once the answers have overflowed, reading more items would only waste time.
-    let steps = steps.into_iter().take_while(|_| io.is_open());
+    // Once the answers have overflowed the batch ends, but not with an item in mid-move.
+    let lands = |step: &Step<_>| matches!(step, Step::PushCarried(_) | Step::UnshiftCarried(_));
+    let steps = steps.into_iter().take_while(|step| io.is_open() || lands(step));
     call.rings.batch(steps).for_each(|answer| match answer {
         Ok(rings::Answer::Value(value)) => io.put(value),
         Ok(rings::Answer::Count(count)) => io.put(Answer::count(count)),

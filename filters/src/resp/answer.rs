@@ -62,10 +62,14 @@ fn line(marker: u8, text: &str, output: &mut Vec<u8>) {
     output.extend_from_slice(b"\r\n");
 }
 
-#[inline]
+#[inline(always)]
 fn number(marker: u8, value: impl itoa::Integer, output: &mut Vec<u8>) {
+    let mut buffer = itoa::Buffer::new();
+    let digits = buffer.format(value).as_bytes();
+    output.reserve(digits.len() + 3);
     output.push(marker);
-    output.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+    // For so few bytes a loop beats a call to `memcpy`.
+    digits.iter().for_each(|&digit| output.push(digit));
     output.extend_from_slice(b"\r\n");
 }
 

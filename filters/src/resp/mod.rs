@@ -120,8 +120,19 @@ impl Resp {
 }
 
 /// The number that follows the marker at `at`, and where its line ends.
-#[inline]
+#[inline(always)]
 fn number(bytes: &[u8], at: usize, fault: &str) -> Result<Option<(i64, usize)>, Fault> {
+    match bytes[at + 1..] {
+        [one @ b'0'..=b'9', b'\r', b'\n', ..] => Ok(Some((i64::from(one - b'0'), at + 4))),
+        [ten @ b'1'..=b'9', one @ b'0'..=b'9', b'\r', b'\n', ..] => {
+            Ok(Some((i64::from(10 * (ten - b'0') + (one - b'0')), at + 5)))
+        }
+        _ => any_number(bytes, at, fault),
+    }
+}
+
+#[inline(never)]
+fn any_number(bytes: &[u8], at: usize, fault: &str) -> Result<Option<(i64, usize)>, Fault> {
     let line = &bytes[at + 1..bytes.len().min(at + 1 + MAX_NUMBER)];
     let number = match line.iter().position(|&byte| byte == b'\r').map(|len| line.split_at(len)) {
         Some((digits, [_, b'\n', ..])) => {

@@ -239,3 +239,15 @@ fn a_connection_that_speaks_http_is_closed_before_its_body_runs() {
     }
     client.expect(&[("RPUSH jobs HTTP/1.1", ":1")]);
 }
+
+#[test]
+fn answers_that_overflow_never_end_a_batch_in_mid_move() {
+    let (_server, mut client, mut other) = ringd(&[]);
+    client.send(frame(&["RPUSH", "todo", &"x".repeat(14 << 20)]).repeat(5));
+    (0..5).for_each(|_| _ = client.answer());
+    assert_eq!(
+        client.ask(&format!("RNIOV{}", " SHIFT todo PUSHCARRIED doing".repeat(5))),
+        "closed"
+    );
+    other.expect(&[("LLEN doing", ":5")]);
+}
